@@ -1,0 +1,41 @@
+"""Generative models that separate a body's pose from its appearance.
+
+Names load on first use, so importing the package does not import TensorFlow.
+"""
+
+import importlib
+import os
+from typing import Any
+
+# TensorFlow reads this once, on import. Its default prints errors about CUDA on every machine without it.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+_HOMES = {
+    "Augmentation": "datasets.spec",
+    "BatchSpec": "datasets.spec",
+    "DGPoseError": "errors",
+    "Dataset": "datasets.dataset",
+    "Framing": "pose.framing",
+    "HUMAN": "pose.skeleton",
+    "Pose": "pose.pose",
+    "PoseEstimator": "inference.estimator",
+    "SemiDGPose": "models.semi",
+    "Skeleton": "pose.skeleton",
+    "draw_figures": "datasets.drawn",
+    "evaluate": "evaluation.report",
+    "export_saved_model": "exporting.saved_model",
+    "export_tflite": "exporting.tflite",
+    "load_dataset": "datasets.load",
+    "load_model": "models.storage",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""One data model, one reader a format, and the `tf.data` pipeline."""

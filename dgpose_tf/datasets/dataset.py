@@ -1,0 +1,182 @@
+"""The data model that every reader fills and every command uses."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dgpose_tf.errors import DGPoseError
+from dgpose_tf.media.images import as_rgb
+from dgpose_tf.pose.skeleton import Skeleton
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+    from dgpose_tf.datasets.spec import BatchSpec
+
+
+class Picture(NamedTuple):
+    """Where one picture's pixels are. `datasets.pictures` reads them."""
+
+    name: str  # as the labels name it, with forward slashes
+    source: str | np.ndarray  # the path of an image or a video, or uint8 RGB pixels
+    frame: int | None = None  # in a video: the frame's position in order of display, from 0
+    size: tuple[int, int] | None = None  # the (width, height) that the labels state
+    subset: str = ""  # "train", "validation" or "test", where the labels say so
+
+
+class Subject(NamedTuple):
+    """One body in one picture, as a reader gives it to `Dataset.from_subjects`."""
+
+    picture: int
+    joints: Any  # [J, 2]
+    box: Any = np.nan  # [4]
+    occluded: Any = False  # [J]
+    scores: Any = np.nan  # [J]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Pictures, and a row for each subject in them. A picture with no row is unlabelled.
+
+    Coordinates are pixels of the upright picture, with (0, 0) at its top-left corner. NaN is missing.
+    The length of a data set, and its indices, count pictures.
+    """
+
+    skeleton: Skeleton
+    pictures: Sequence[Picture]
+    picture_index: np.ndarray  # [N], the picture that each subject is in
+    joints: np.ndarray  # [N, J, 2] as x, y
+    boxes: np.ndarray  # [N, 4] as x, y, width, height
+    occluded: np.ndarray  # [N, J], true for a joint that is labelled but hidden
+    scores: np.ndarray  # [N, J], where a model made the labels
+    name: str = "the data set"  # for messages
+
+    @classmethod
+    def from_subjects(
+        cls, skeleton: Skeleton, pictures: Sequence[Picture], subjects: Sequence[Subject], name: str
+    ) -> "Dataset":
+        count, size = len(subjects), len(skeleton)
+        joints, boxes = np.empty((count, size, 2), np.float32), np.empty((count, 4), np.float32)
+        occluded, scores = np.empty((count, size), bool), np.empty((count, size), np.float32)
+        for row, subject in enumerate(subjects):
+            _, joints[row], boxes[row], occluded[row], scores[row] = subject
+        joints[~np.isfinite(joints).all(-1)] = np.nan
+        index = np.array([subject.picture for subject in subjects], np.int64)
+        return cls(skeleton, pictures, index, joints, boxes, occluded, scores, name)
+
+    @classmethod
+    def from_arrays(
+        cls, images: Iterable[np.ndarray], joints: Any, skeleton: Skeleton | Sequence[str], boxes: Any = None
+    ) -> "Dataset":
+        """One subject a picture: uint8 `images` of any sizes, `joints` [N, J, 2] and `boxes` [N, 4]."""
+        if not isinstance(skeleton, Skeleton):
+            skeleton = Skeleton.from_names(skeleton)
+        pictures = [Picture(f"{index:06d}.png", as_rgb(image)) for index, image in enumerate(images)]
+        if boxes is None:
+            boxes = np.full((len(pictures), 4), np.nan)
+        for what, values, shape in (("joints", joints, (len(skeleton), 2)), ("boxes", boxes, (4,))):
+            if np.shape(values) != (len(pictures), *shape):
+                raise DGPoseError(f"{what} must have shape {(len(pictures), *shape)}, not {np.shape(values)}")
+        subjects = [Subject(index, joints[index], boxes[index]) for index in range(len(pictures))]
+        return cls.from_subjects(skeleton, pictures, subjects, "the arrays")
+
+    def __len__(self) -> int:
+        return len(self.pictures)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset {self.name}: {len(self)} pictures, {self.labelled.sum()} labelled subjects, "
+            f"{len(self.skeleton)} joints>"
+        )
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """[N], true for a subject with at least one joint."""
+        return np.isfinite(self.joints[..., 0]).any(-1)
+
+    def __getitem__(self, chosen: slice | Sequence[int] | np.ndarray) -> "Dataset":
+        """The pictures at a slice, a list of positions or a mask, with their subjects."""
+        kept = np.atleast_1d(np.arange(len(self))[chosen])
+        position = np.full(len(self), -1)
+        position[kept] = np.arange(len(kept))
+        index = position[self.picture_index]
+        rows = index >= 0
+        return replace(
+            self,
+            pictures=[self.pictures[i] for i in kept],
+            picture_index=index[rows],
+            **{field: getattr(self, field)[rows] for field in ("joints", "boxes", "occluded", "scores")},
+        )
+
+    def subset(self, *names: str) -> "Dataset":
+        """The pictures that the labels put in "train", "validation" or "test"; "" for those in none."""
+        return self[np.array([picture.subset in names for picture in self.pictures], bool)]
+
+    def split(self, fraction: float, seed: int = 0) -> tuple["Dataset", "Dataset"]:
+        """(The rest, a random `fraction` of the labelled pictures). Unlabelled ones stay with the rest."""
+        if not 0 < fraction < 1:
+            raise DGPoseError(f"the held-out fraction must lie between 0 and 1, not {fraction}")
+        labelled = np.unique(self.picture_index[self.labelled])
+        if len(labelled) < 2:
+            raise DGPoseError(
+                f"{self.name}: a split needs 2 labelled pictures, and there are {len(labelled)}"
+            )
+        count = np.clip(round(fraction * len(labelled)), 1, len(labelled) - 1)
+        held = np.zeros(len(self), bool)
+        held[np.random.default_rng(seed).choice(labelled, count, replace=False)] = True
+        return self[~held], self[held]
+
+    def with_skeleton(self, skeleton: Skeleton) -> "Dataset":
+        """The same labels, matched by name to another skeleton. Joints that they lack are missing."""
+        ours, theirs = self.skeleton.shared_with(skeleton)
+
+        def moved(values: np.ndarray, missing: float) -> np.ndarray:
+            result = np.full((len(values), len(skeleton), *values.shape[2:]), missing, values.dtype)
+            result[:, theirs] = values[:, ours]
+            return result
+
+        return replace(
+            self,
+            skeleton=skeleton,
+            joints=moved(self.joints, np.nan),
+            occluded=moved(self.occluded, False),
+            scores=moved(self.scores, np.nan),
+        )
+
+    def for_model(self, skeleton: Skeleton) -> "Dataset":
+        """`with_skeleton`, refusing labels that have nothing in common with the model's joints."""
+        if len(self.skeleton) and not self.skeleton.shared_with(skeleton)[0]:
+            raise DGPoseError(
+                f"{self.name}: wrong skeleton: the labels have {', '.join(self.skeleton.joints)}, "
+                f"and the model has {', '.join(skeleton.joints)}"
+            )
+        return self.with_skeleton(skeleton)
+
+    def __add__(self, other: "Dataset") -> "Dataset":
+        """Both data sets, merged by joint name. The first one's spelling and order are kept."""
+        from dgpose_tf.datasets.merge import merge
+
+        return merge([self, other])
+
+    def save(self, path: str | Path) -> None:
+        """Write the labels in the format that the suffix names. An existing file is refused."""
+        from dgpose_tf.datasets.save import save_dataset
+
+        save_dataset(self, path)
+
+    def batches(
+        self, spec: "BatchSpec", batch_size: int = 32, *, training: bool = True, seed: int = 0
+    ) -> "tf.data.Dataset":
+        """A `tf.data.Dataset` of known length, for `model.fit`, `evaluate` and `predict`.
+
+        Training batches are shuffled and augmented anew in each epoch. The others hold the plain crop
+        of each subject once, in order.
+        """
+        from dgpose_tf.datasets import pipeline
+
+        if training:
+            return pipeline.epochs(self, spec, batch_size, seed)
+        return pipeline.plain(self, spec, batch_size)

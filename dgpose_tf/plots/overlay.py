@@ -1,0 +1,45 @@
+"""Skeletons drawn on pictures, and sheets of pictures."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from dgpose_tf.pose.skeleton import Skeleton
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = {"left": (230, 159, 0), "right": (86, 180, 233), "": (0, 200, 145)}
+_SHIFT = 4  # OpenCV draws at fractions of a pixel given as fixed-point numbers
+
+
+def draw_skeletons(pixels: np.ndarray, skeleton: Skeleton, subjects: np.ndarray) -> np.ndarray:
+    """A copy of the picture with `subjects` [N, J, 2] on it. Left is orange, right blue; NaN is left out."""
+    canvas = np.array(pixels)
+    width, sides = max(1, round(max(canvas.shape) / 250)), skeleton.sides
+    for joints in subjects:
+        points = {
+            index: tuple(np.round((np.clip(point, -1e6, 1e6) - 0.5) * 2**_SHIFT).astype(int).tolist())
+            for index, point in enumerate(joints)
+            if np.isfinite(point).all()
+        }
+        for a, b in skeleton.bone_indices:
+            if a in points and b in points:
+                colour = COLOURS[sides[a] if sides[a] == sides[b] else ""]
+                cv2.line(canvas, points[a], points[b], colour, width, cv2.LINE_AA, _SHIFT)
+        for index, point in points.items():
+            for radius, colour in ((width + 2, (20, 20, 20)), (width + 1, COLOURS[sides[index]])):
+                cv2.circle(canvas, point, radius << _SHIFT, colour, -1, cv2.LINE_AA, _SHIFT)
+    return canvas
+
+
+def sheet(pictures: Sequence[np.ndarray], columns: int, cell: int = 192) -> np.ndarray:
+    """The pictures in rows of `columns`, each fitted into a square `cell` on white."""
+    step = cell + 4
+    page = Image.new(
+        "RGB", (min(columns, len(pictures)) * step + 4, -(-len(pictures) // columns) * step + 4), "white"
+    )
+    for index, pixels in enumerate(pictures):
+        tile = ImageOps.pad(Image.fromarray(pixels), (cell, cell), color="white")
+        page.paste(tile, (index % columns * step + 4, index // columns * step + 4))
+    return np.asarray(page)

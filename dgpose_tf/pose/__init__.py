@@ -1,0 +1,1 @@
+"""Skeletons, framing, geometry and heatmaps. Only `heatmaps` imports Keras."""
