@@ -1,7 +1,7 @@
 """The data model that every reader fills and every command uses."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -53,6 +53,30 @@ class Dataset:
     occluded: np.ndarray  # [N, J], true for a joint that is labelled but hidden
     scores: np.ndarray  # [N, J], where a model made the labels
     name: str = "the data set"  # for messages
+    # [P, 2], the (source, target) pictures of a pose-transfer benchmark's pair list
+    pairs: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
+
+    @classmethod
+    def from_columns(
+        cls,
+        skeleton: Skeleton,
+        pictures: Sequence[Picture],
+        joints: Any,
+        name: str,
+        picture_index: Any = None,
+        boxes: Any = np.nan,
+        occluded: Any = False,
+        scores: Any = np.nan,
+    ) -> "Dataset":
+        """`joints` [N, J, 2], by default one subject a picture. Half a point, or an empty box, is missing."""
+        joints = np.array(joints, np.float32)
+        joints[~np.isfinite(joints).all(-1)] = np.nan
+        boxes = np.full((len(joints), 4), boxes, np.float32)
+        boxes[~(np.isfinite(boxes).all(-1) & (boxes[:, 2:] > 0).all(-1))] = np.nan
+        index = np.arange(len(joints)) if picture_index is None else np.array(picture_index, np.int64)
+        occluded = np.isfinite(joints[..., 0]) & occluded
+        scores = np.full(joints.shape[:2], scores, np.float32)
+        return cls(skeleton, pictures, index, joints, boxes, occluded, scores, name)
 
     @classmethod
     def from_subjects(
@@ -63,9 +87,8 @@ class Dataset:
         occluded, scores = np.empty((count, size), bool), np.empty((count, size), np.float32)
         for row, subject in enumerate(subjects):
             _, joints[row], boxes[row], occluded[row], scores[row] = subject
-        joints[~np.isfinite(joints).all(-1)] = np.nan
-        index = np.array([subject.picture for subject in subjects], np.int64)
-        return cls(skeleton, pictures, index, joints, boxes, occluded, scores, name)
+        index = [subject.picture for subject in subjects]
+        return cls.from_columns(skeleton, pictures, joints, name, index, boxes, occluded, scores)
 
     @classmethod
     def from_arrays(
@@ -97,18 +120,24 @@ class Dataset:
         """[N], true for a subject with at least one joint."""
         return np.isfinite(self.joints[..., 0]).any(-1)
 
+    @property
+    def model_labelled(self) -> bool:
+        """True if a model made any of the labels."""
+        return bool(np.isfinite(self.scores).any())
+
     def __getitem__(self, chosen: slice | Sequence[int] | np.ndarray) -> "Dataset":
         """The pictures at a slice, a list of positions or a mask, with their subjects."""
         kept = np.atleast_1d(np.arange(len(self))[chosen])
         position = np.full(len(self), -1)
         position[kept] = np.arange(len(kept))
         index = position[self.picture_index]
-        rows = index >= 0
+        rows, pairs = index >= 0, position[self.pairs]
         return replace(
             self,
             pictures=[self.pictures[i] for i in kept],
             picture_index=index[rows],
-            **{field: getattr(self, field)[rows] for field in ("joints", "boxes", "occluded", "scores")},
+            pairs=pairs[(pairs >= 0).all(1)],
+            **{column: getattr(self, column)[rows] for column in ("joints", "boxes", "occluded", "scores")},
         )
 
     def subset(self, *names: str) -> "Dataset":
@@ -131,6 +160,8 @@ class Dataset:
 
     def with_skeleton(self, skeleton: Skeleton) -> "Dataset":
         """The same labels, matched by name to another skeleton. Joints that they lack are missing."""
+        if skeleton is self.skeleton:
+            return self
         ours, theirs = self.skeleton.shared_with(skeleton)
 
         def moved(values: np.ndarray, missing: float) -> np.ndarray:
@@ -161,11 +192,11 @@ class Dataset:
 
         return merge([self, other])
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, threshold: float = 0.0) -> None:
         """Write the labels in the format that the suffix names. An existing file is refused."""
         from dgpose_tf.datasets.save import save_dataset
 
-        save_dataset(self, path)
+        save_dataset(self, path, threshold=threshold)
 
     def batches(
         self, spec: "BatchSpec", batch_size: int = 32, *, training: bool = True, seed: int = 0

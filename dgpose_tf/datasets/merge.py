@@ -1,6 +1,7 @@
 """Joining data sets by joint name."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -26,10 +27,17 @@ def _union(first: Skeleton, second: Skeleton) -> Skeleton:
     return Skeleton.from_names(joints, links("bones"), links("flip_pairs"))
 
 
+def union(skeletons: Sequence[Skeleton]) -> Skeleton:
+    """Every joint, bone and pair of `skeletons`, in the order and spelling in which each first appears."""
+    return reduce(_union, skeletons, Skeleton(()))
+
+
 def merge(datasets: Sequence[Dataset]) -> Dataset:
     """One data set with every joint that any of them has. A joint that one lacks is missing there."""
     skeleton = Skeleton(())
     for dataset in datasets:
+        if dataset.skeleton is skeleton:
+            continue
         if len(skeleton) and len(dataset.skeleton) and not skeleton.shared_with(dataset.skeleton)[0]:
             raise DGPoseError(
                 f"{dataset.name}: wrong skeleton: it shares no joint name with {datasets[0].name}"
@@ -46,4 +54,5 @@ def merge(datasets: Sequence[Dataset]) -> Dataset:
         np.concatenate([part.occluded for part in parts]),
         np.concatenate([part.scores for part in parts]),
         " + ".join(part.name for part in parts),
+        np.concatenate([part.pairs + start for part, start in zip(parts, starts, strict=False)]),
     )

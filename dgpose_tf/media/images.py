@@ -1,5 +1,7 @@
 """Still pictures."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,15 +22,33 @@ GREY = 128  # shows through transparency, and pads crops
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "TIFF", "BMP")
 
 
+def is_hidden(name: str) -> bool:
+    """True for `.DS_Store`, `._photo.jpg`, and the folder that macOS adds to archives."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def natural_key(path: PathLike) -> list[str]:
+    """Sorts `frame2` before `frame10`."""
+    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"([0-9]+)", str(path))]
+
+
 def list_files(folder: PathLike, suffixes: set[str]) -> list[Path]:
     """The files under `folder` with one of `suffixes` in any case, sorted. Hidden ones are passed over."""
-    root = Path(folder)
-    return sorted(
-        path
-        for path in root.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.parts[len(root.parts) :])
-    )
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        # Data folders are often links, and a link may lead back up.
+        seen.add(os.path.realpath(parent))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in seen
+        )
+        found += [
+            Path(parent, name)
+            for name in names
+            if name[name.rfind(".") :].lower() in suffixes and not is_hidden(name)
+        ]
+    return sorted(found, key=natural_key)
 
 
 @contextmanager
@@ -51,11 +71,25 @@ def _opened(path: PathLike) -> Iterator[Image.Image]:
         raise DGPoseError(f"{path}: cannot be read as a picture: {cause}") from None
 
 
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    # Pillow turns a TIFF's size by itself.
+    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (image.height, image.width) if turned else image.size
+
+
 def image_size(path: PathLike) -> tuple[int, int]:
     """The upright (width, height), from the header."""
     with _opened(path) as image:
-        turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (image.height, image.width) if turned else image.size
+        return _upright_size(image)
+
+
+def check_image(path: PathLike) -> tuple[int, int]:
+    """`image_size`, after decoding the whole file in the cheapest way: a JPEG in grey, at an eighth."""
+    with _opened(path) as image:
+        size = _upright_size(image)
+        image.draft("L", (1, 1))
+        image.load()
+        return size
 
 
 def read_image(path: PathLike, shrink: int = 1) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""One module a format. Each has `recognises(file)` and `read(file)`, and some have `write`."""

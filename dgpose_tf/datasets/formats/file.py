@@ -1,0 +1,121 @@
+"""A label file being read: its contents, parsed once, and the place that errors name."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dgpose_tf.datasets.formats.locate import Locator
+from dgpose_tf.errors import DGPoseError
+
+if TYPE_CHECKING:
+    from dgpose_tf.datasets.formats.table import Table
+
+MAX_TEXT_BYTES = 2**30
+MAX_YAML_BYTES = 2**20
+MAX_ARRAY_BYTES = 2**31
+MAX_COORDINATE = 1e7
+
+
+class NotLabels(DGPoseError):
+    """A sound file that holds no keypoint labels. The search of a folder passes over it."""
+
+
+def _without_outlines(record: dict[str, Any]) -> dict[str, Any]:
+    record.pop("segmentation", None)  # most of the memory that COCO's own files would take
+    return record
+
+
+class LabelFile:
+    """A reader sets `place` as it goes, so that whatever goes wrong is reported with it."""
+
+    def __init__(self, path: Path, locator: Locator) -> None:
+        self.path, self.locator, self.place = path, locator, ""
+
+    def error(self, cause: str, kind: type[DGPoseError] = DGPoseError) -> DGPoseError:
+        return kind(": ".join(filter(None, (str(self.path), self.place, " ".join(cause.split())))))
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Report a record of the wrong shape as bad input, at the current place."""
+        try:
+            yield
+        except DGPoseError as error:
+            raise error if str(error).startswith(str(self.path)) else self.error(str(error)) from None
+        except KeyError as error:
+            raise self.error(f"{error} is missing") from None
+        except RecursionError:
+            raise self.error("nested too deeply for a label file") from None
+        except OSError as error:
+            raise self.error(f"cannot be read: {error.strerror or error}") from None
+        except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
+            raise self.error(f"not laid out as the format requires: {error}") from None
+
+    @contextmanager
+    def parsing(self, kind: str) -> Iterator[None]:
+        """Around a library that reads a binary format, and may raise anything on a damaged file."""
+        self.check_size(MAX_ARRAY_BYTES)
+        try:
+            yield
+        except DGPoseError:
+            raise
+        except Exception as error:
+            raise self.error(f"damaged, cut off or not {kind}: {error}") from None
+
+    def check_size(self, limit: int, size: int | None = None) -> None:
+        if (self.path.stat().st_size if size is None else size) > limit:
+            raise self.error(f"larger than the limit of {limit // 2**20} MB for this kind of file")
+
+    def text(self, limit: int = MAX_TEXT_BYTES) -> str:
+        self.check_size(limit)
+        data = self.path.read_bytes()
+        try:
+            return data.decode(json.detect_encoding(data))  # UTF-8, or what a byte-order mark says
+        except UnicodeDecodeError as error:
+            self.place = f"line {len(data[: error.start + 1].splitlines())}"
+            raise self.error('not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)') from None
+
+    @cached_property
+    def json(self) -> Any:
+        try:
+            return json.loads(self.text(), object_hook=_without_outlines)
+        except json.JSONDecodeError as error:
+            self.place = f"line {error.lineno}, column {error.colno}"
+            ended = not error.doc.rstrip().endswith(("}", "]")) or error.pos >= len(error.doc.rstrip())
+            cause = "the file is cut off, or not JSON" if ended else "not valid JSON"
+            raise self.error(f"{cause}: {error.msg.removesuffix(' at')}") from None
+
+    @cached_property
+    def yaml(self) -> Any:
+        import yaml
+
+        try:
+            return yaml.safe_load(self.text(MAX_YAML_BYTES))
+        except yaml.YAMLError as error:
+            if mark := getattr(error, "problem_mark", None):
+                self.place = f"line {mark.line + 1}"
+            raise self.error(f"not plain YAML: {getattr(error, 'problem', error)}") from None
+
+    @cached_property
+    def table(self) -> "Table":
+        from dgpose_tf.datasets.formats.table import Table
+
+        return Table(self)
+
+    @cached_property
+    def matlab(self) -> dict[str, Any]:
+        from scipy.io import loadmat
+
+        with self.parsing("a MATLAB file of version 7 or older"):
+            return loadmat(self.path, variable_names=("joints", "pos_img", "RELEASE"), struct_as_record=False)
+
+    def numbers(self, values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+        """`values` as floats of a known shape."""
+        array = np.array(values, np.float64)
+        if array.size != np.prod(shape):
+            raise self.error(f"{what} has {array.size} numbers, and {np.prod(shape)} are expected")
+        return array.reshape(shape)
