@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from dgpose_tf.datasets.spec import BatchSpec
 
 
+# The words that files use for a subset, and ours.
+SUBSETS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
 class Picture(NamedTuple):
     """Where one picture's pixels are. `datasets.pictures` reads them."""
 
@@ -71,7 +79,7 @@ class Dataset:
         """`joints` [N, J, 2], by default one subject a picture. Half a point, or an empty box, is missing."""
         joints = np.array(joints, np.float32)
         joints[~np.isfinite(joints).all(-1)] = np.nan
-        boxes = np.full((len(joints), 4), boxes, np.float32)
+        boxes = np.full((len(joints), 4), boxes if len(joints) else 0, np.float32)
         boxes[~(np.isfinite(boxes).all(-1) & (boxes[:, 2:] > 0).all(-1))] = np.nan
         index = np.arange(len(joints)) if picture_index is None else np.array(picture_index, np.int64)
         occluded = np.isfinite(joints[..., 0]) & occluded
@@ -131,14 +139,15 @@ class Dataset:
         position = np.full(len(self), -1)
         position[kept] = np.arange(len(kept))
         index = position[self.picture_index]
-        rows, pairs = index >= 0, position[self.pairs]
-        return replace(
-            self,
-            pictures=[self.pictures[i] for i in kept],
-            picture_index=index[rows],
-            pairs=pairs[(pairs >= 0).all(1)],
-            **{column: getattr(self, column)[rows] for column in ("joints", "boxes", "occluded", "scores")},
-        )
+        pairs = position[self.pairs]
+        pictures = [self.pictures[i] for i in kept]
+        chosen_only = replace(self, pictures=pictures, picture_index=index, pairs=pairs[(pairs >= 0).all(1)])
+        return chosen_only.with_subjects(index >= 0)
+
+    def with_subjects(self, rows: np.ndarray) -> "Dataset":
+        """The same pictures, with only the subjects at a mask or a list of rows."""
+        columns = ("picture_index", "joints", "boxes", "occluded", "scores")
+        return replace(self, **{column: getattr(self, column)[rows] for column in columns})
 
     def subset(self, *names: str) -> "Dataset":
         """The pictures that the labels put in "train", "validation" or "test"; "" for those in none."""

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dgpose_tf.datasets.dataset import Dataset, Picture
+from dgpose_tf.datasets.dataset import SUBSETS, Dataset, Picture
+from dgpose_tf.datasets.formats.deeplabcut import project_labels
 from dgpose_tf.datasets.formats.file import LabelFile, NotLabels
 from dgpose_tf.datasets.formats.locate import Locator
 from dgpose_tf.datasets.merge import merge
@@ -22,14 +23,29 @@ from dgpose_tf.media.video import VIDEO_SUFFIXES, count_frames, is_video
 from dgpose_tf.pose.skeleton import Skeleton
 
 MAX_VIDEO_FRAMES = 2000  # taken from one unlabelled video
+# Readers are imported when their suffix is met, and asked in this order.
 _READERS = {
-    ".json": ("coco",),
-    ".mat": ("lsp",),
+    ".json": ("coco", "label_studio", "openpose", "mpii"),
+    ".csv": ("deeplabcut", "pose_transfer", "plain_csv"),
+    ".tsv": ("deeplabcut", "plain_csv"),
+    ".yaml": ("yolo",),
+    ".yml": ("yolo",),
+    ".slp": ("sleap",),
+    ".mat": ("lsp", "jhmdb", "mpii"),
+    ".npz": ("chictopia", "human36m"),
+    ".cdf": ("human36m",),
+}
+_YOLO_ADVICE = "YOLO labels are read through the data set's YAML file, which states `kpt_shape`"
+_ADVICE = {
+    ".txt": _YOLO_ADVICE,
+    ".h5": "HDF5 tables can hold code, and are not opened: name the CSV that DeepLabCut saves beside it",
+    ".xml": "XML is not read: export the labels as COCO keypoints",
+    ".xlsx": 'workbooks are not read: save the sheet as "CSV UTF-8"',
+    ".zip": "archives are not read: unpack it, and name the folder",
+    ".json": "not COCO, Label Studio, OpenPose or MPII keypoints",
+    ".csv": "no header is found: neither DeepLabCut's, nor a picture column with nose_x, nose_y and so on",
 }
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-_SUBSETS = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
-    ("val", "valid", "validation"), "validation"
-)
 _logger = logging.getLogger(__name__)
 
 Paths = PathLike | Iterable[PathLike]
@@ -43,68 +59,81 @@ def _existing(paths: Paths) -> list[Path]:
     return found
 
 
-def _read_file(path: Path, locator: Locator) -> Dataset:
-    file, suffix = LabelFile(path, locator), path.suffix.lower()
-    if suffix not in _READERS:
-        raise file.error(f"not a picture, a video or a label file ({', '.join(_READERS)})")
+def _read_file(path: Path, locator: Locator) -> Dataset | None:
+    """None if no reader knows the file."""
+    file = LabelFile(path, locator)
     with file.reading():
-        if not path.stat().st_size:
+        if not path.is_file() or not path.stat().st_size:
             raise file.error("the file is empty")
-        for name in _READERS[suffix]:
+        for name in _READERS.get(path.suffix.lower(), ()):
             reader = importlib.import_module(f"{__package__}.formats.{name}")
             if reader.recognises(file):
                 return reader.read(file)
-    raise file.error("not in a known format of keypoint labels", NotLabels)
+    return None
 
 
 def _with_subset(dataset: Dataset, place: Path) -> Dataset:
-    """Mark the pictures with the split that a label file's name or folder gives, as in `valid/labels.json`."""
-    words = re.findall(r"[a-z]+", place.as_posix().lower())
-    subset = next((_SUBSETS[word] for word in reversed(words) if word in _SUBSETS), "")
+    """Take the subset from a label file's place, as in `valid/labels.json` or `keypoints_val2017.json`."""
+    words = [*re.findall(r"[a-z]+", place.stem.lower())[-1:], *reversed(place.parent.parts)]
+    subset = next(filter(None, (SUBSETS.get(word.lower().rstrip("0123456789")) for word in words)), "")
     return replace(dataset, pictures=[p._replace(subset=p.subset or subset) for p in dataset.pictures])
+
+
+def _read_parts(folder: Path, locator: Locator) -> dict[Path, Dataset]:
+    """The label files under `folder`. Other files are passed over."""
+    parts, refusals, unknown = {}, [], []
+    for path in project_labels(folder) or list_files(folder, set(_READERS)):
+        try:
+            if (part := _read_file(path, locator)) is None:
+                unknown.append(path)
+            else:
+                parts[path] = part
+        except NotLabels as error:
+            refusals.append(error)
+    if not parts:
+        if refusals:
+            raise refusals[0]
+        if label := next(
+            (p for p in list_files(folder, {".txt"}) if "labels" in p.relative_to(folder).parts), None
+        ):
+            raise DGPoseError(f"{label}: {_YOLO_ADVICE}, and {folder} has none")
+        if unknown:
+            _logger.warning("%s is not in a known format of labels, so only pictures are read", unknown[0])
+    predicted = [path for path, part in parts.items() if part.model_labelled]
+    if predicted and any(part.labelled.any() and not part.model_labelled for part in parts.values()):
+        _logger.warning(
+            "%s is passed over: beside other labels, a model's are used only if named", predicted[0]
+        )
+        return {path: part for path, part in parts.items() if not part.model_labelled}
+    return parts
 
 
 def _read_folder(folder: Path, locator: Locator) -> Dataset | None:
     """Every label file under `folder`, merged; None if there is none."""
-    parts, passed_over = {}, []
-    for path in list_files(folder, set(_READERS)):
-        try:
-            parts[path] = _read_file(path, locator)
-        except NotLabels as error:
-            passed_over.append(error)
-    if not parts:
-        for reason in passed_over[:3]:
-            _logger.warning("Passed over %s", reason)
-        return None
-    predicted = [path for path, part in parts.items() if part.model_labelled]
-    if 0 < len(predicted) < len(parts):
-        _logger.warning("Passed over %s: a model's labels are only used when they are named", predicted[0])
-        parts = {path: part for path, part in parts.items() if not part.model_labelled}
+    parts = _read_parts(folder, locator)
+    if len(parts) < 2:
+        return next((replace(part, name=str(folder)) for part in parts.values()), None)
     owners: dict[object, Path] = {}
     for path, part in parts.items():
         for picture in part.pictures:
             if (other := owners.setdefault(identity(picture), path)) != path:
                 raise DGPoseError(f"{other} and {path} both label {describe(picture)}: name the one to use")
-    if len(parts) > 1:
-        parts = {path: _with_subset(part, path.relative_to(folder)) for path, part in parts.items()}
-    return replace(merge(list(parts.values())), name=str(folder))
+    places = [path.relative_to(folder) for path in parts]
+    listed = ", ".join(map(str, places[:3])) + ", ..." * (len(places) > 3)
+    _logger.info("%s: merging %d label files: %s", folder, len(parts), listed)
+    return replace(merge(list(map(_with_subset, parts.values(), places))), name=str(folder))
 
 
 def _read_media(path: Path) -> Dataset:
     """A picture, a video or a folder of them, with no labels."""
-    files = list_files(path, _MEDIA_SUFFIXES) if path.is_dir() else [path]
-    if not files or files[0].suffix.lower() not in _MEDIA_SUFFIXES:
-        raise DGPoseError(
-            f"{path}: no labels, pictures or videos found"
-            if path.is_dir()
-            else f"{path}: not a picture or a video"
-        )
+    root, files = (path, list_files(path, _MEDIA_SUFFIXES)) if path.is_dir() else (path.parent, [path])
+    if not files:
+        raise DGPoseError(f"{path}: the folder has no labels, pictures or videos")
+    if files[0].suffix.lower() not in _MEDIA_SUFFIXES:
+        raise DGPoseError(f"{path}: not a picture, a video or a folder of them")
     pictures = []
     for file in files:
-        name, source = (
-            file.relative_to(path if path.is_dir() else path.parent).as_posix(),
-            str(file.absolute()),
-        )
+        name, source = file.relative_to(root).as_posix(), str(file.absolute())
         if not is_video(file):
             pictures.append(Picture(name, source))
             continue
@@ -117,12 +146,17 @@ def _read_media(path: Path) -> Dataset:
 
 
 def _read(path: Path, locator: Locator) -> Dataset:
+    suffix = path.suffix.lower()
+    if path.name == "config.yaml" and project_labels(path.parent):
+        path = path.parent
     if path.is_dir():
-        dataset = _read_folder(path, locator)
-    else:
-        dataset = None if path.suffix.lower() in _MEDIA_SUFFIXES else _read_file(path, locator)
-    if dataset is None:
+        if (dataset := _read_folder(path, locator)) is None:
+            return _read_media(path)
+    elif suffix in _MEDIA_SUFFIXES:
         return _read_media(path)
+    elif (dataset := _read_file(path, locator)) is None:
+        known = f"not a picture, a video or labels of a known format ({', '.join(_READERS)})"
+        raise DGPoseError(f"{path}: {_ADVICE.get(suffix, known)}")
     if not dataset.labelled.any():
         raise DGPoseError(f"{path}: no annotations: not one joint is labelled in its {len(dataset)} pictures")
     return dataset
@@ -160,6 +194,4 @@ def load_dataset(source: Paths, unlabelled: Paths = (), *, images: PathLike | No
     if extras:
         extra = _only_new(merge([_read_media(path) for path in extras]), dataset)
         dataset = replace(dataset + extra, name=dataset.name)
-    if unpaired := dataset.skeleton.unpaired:
-        _logger.warning("Flipping is off: no partner on the other side was found for %s", ", ".join(unpaired))
     return dataset

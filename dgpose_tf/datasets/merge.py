@@ -34,11 +34,13 @@ def union(skeletons: Sequence[Skeleton]) -> Skeleton:
 
 def merge(datasets: Sequence[Dataset]) -> Dataset:
     """One data set with every joint that any of them has. A joint that one lacks is missing there."""
+    if len(datasets) == 1:
+        return datasets[0]
     skeleton = Skeleton(())
     for dataset in datasets:
-        if dataset.skeleton is skeleton:
+        if dataset.skeleton is skeleton or not len(dataset.skeleton):
             continue
-        if len(skeleton) and len(dataset.skeleton) and not skeleton.shared_with(dataset.skeleton)[0]:
+        if len(skeleton) and not skeleton.shared_with(dataset.skeleton)[0]:
             raise DGPoseError(
                 f"{dataset.name}: wrong skeleton: it shares no joint name with {datasets[0].name}"
             )

@@ -119,5 +119,8 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
 
 
 def write_image(path: PathLike, pixels: np.ndarray, *, overwrite: bool = False) -> None:
+    if Path(path).suffix.lower() not in IMAGE_SUFFIXES:
+        raise DGPoseError(f"{path}: a picture's name must end in .png, .jpg, .webp, .tif or .bmp")
     with atomic(path, overwrite=overwrite) as staged:
-        Image.fromarray(pixels).save(staged)
+        lossy = staged.suffix.lower() in (".jpg", ".jpeg", ".webp")
+        Image.fromarray(pixels).save(staged, None, **({"quality": 95} if lossy else {}))

@@ -21,7 +21,8 @@ _ROWS_AT_ONCE = 4096
 
 
 def recognises(file: LabelFile) -> bool:
-    return isinstance(file.json, dict) and ("images" in file.json or "annotations" in file.json)
+    keys = set(file.json) if isinstance(file.json, dict) else set()
+    return len(keys & {"images", "annotations", "categories"}) > 1
 
 
 def _pictures(file: LabelFile) -> tuple[list[Picture], dict[str, int]]:
@@ -42,7 +43,7 @@ def _pictures(file: LabelFile) -> tuple[list[Picture], dict[str, int]]:
         frame = int(own["frame"]) if "frame" in own else None
         pictures.append(Picture(name, "", frame, size, str(own.get("subset", ""))))
         places.append(clean_name(own.get("path", name)))
-    # `person_keypoints_val2017.json` goes with `val2017/`, and CVAT's `..._default.json` with `images/default/`.
+    # `person_keypoints_val2017.json` goes with `val2017/`; CVAT's go with the likes of `images/default/`.
     split = file.path.stem.rpartition("_")[2]
     paths = file.locator.find(file.path, places, (split, f"images/{split}"))
     return [picture._replace(source=path) for picture, path in zip(pictures, paths, strict=True)], positions
@@ -50,7 +51,7 @@ def _pictures(file: LabelFile) -> tuple[list[Picture], dict[str, int]]:
 
 def _skeleton(file: LabelFile, category: dict[str, Any]) -> Skeleton:
     file.place = f"category {category.get('name', category['id'])!r}"
-    names = [str(name) for name in category["keypoints"]]
+    names = file.names(category["keypoints"])
     bones = stored.read_links(names, category.get("skeleton"), "skeleton")
     pairs = (
         stored.read_links(names, category["flip_pairs"], "flip_pairs") if "flip_pairs" in category else None
@@ -94,13 +95,10 @@ def read(file: LabelFile) -> Dataset:
         if annotation.get("bbox"):
             boxes[row] = file.numbers(annotation["bbox"], (4,), "`bbox`")
     file.place, kept = "", index >= 0
-    joints, flags = points[kept, :, :2], points[kept, :, 2]
-    joints[~(flags > 0)] = np.nan  # CVAT leaves junk there, and so does a model that is unsure
-    scores = scores[kept]
-    if ((flags > 0) & (flags < 1)).any():  # a model's results, with scores in place of the flags
-        scores, flags = flags, np.zeros_like(flags)
+    joints, occluded, in_flags = stored.read_flagged(points[kept])
+    scores = np.where(np.isnan(scores[kept]), in_flags, scores[kept])
     return Dataset.from_columns(
-        skeleton, pictures, joints, str(file.path), index[kept], boxes[kept], flags == 1, scores
+        skeleton, pictures, joints, str(file.path), index[kept], boxes[kept], occluded, scores
     )
 
 
@@ -108,7 +106,7 @@ def _images(dataset: Dataset, folder: Path) -> list[dict[str, Any]]:
     places = stored.relative_places(dataset.pictures, folder)
     # Labelling tools match pictures by `file_name`, so it stays short unless two pictures would share it.
     uses = Counter(name for name, _ in {(p.name, at) for p, at in zip(dataset.pictures, places, strict=True)})
-    images = []
+    images: list[dict[str, Any]] = []
     for picture, place, size in zip(dataset.pictures, places, stated_sizes(dataset.pictures), strict=True):
         image = {"id": len(images) + 1, "file_name": picture.name if uses[picture.name] == 1 else place}
         if size:

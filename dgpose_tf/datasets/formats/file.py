@@ -1,28 +1,26 @@
 """A label file being read: its contents, parsed once, and the place that errors name."""
 
 import json
+import math
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from dgpose_tf.datasets.formats.locate import Locator
 from dgpose_tf.errors import DGPoseError
 
-if TYPE_CHECKING:
-    from dgpose_tf.datasets.formats.table import Table
-
 MAX_TEXT_BYTES = 2**30
 MAX_YAML_BYTES = 2**20
 MAX_ARRAY_BYTES = 2**31
-MAX_COORDINATE = 1e7
 
 
 class NotLabels(DGPoseError):
-    """A sound file that holds no keypoint labels. The search of a folder passes over it."""
+    """A sound file of a known format that holds no keypoints. The search of a folder passes over it."""
 
 
 def _without_outlines(record: dict[str, Any]) -> dict[str, Any]:
@@ -56,9 +54,10 @@ class LabelFile:
             raise self.error(f"not laid out as the format requires: {error}") from None
 
     @contextmanager
-    def parsing(self, kind: str) -> Iterator[None]:
+    def parsing(self, kind: str, limit: int | None = MAX_ARRAY_BYTES) -> Iterator[None]:
         """Around a library that reads a binary format, and may raise anything on a damaged file."""
-        self.check_size(MAX_ARRAY_BYTES)
+        if limit:
+            self.check_size(limit)
         try:
             yield
         except DGPoseError:
@@ -70,8 +69,9 @@ class LabelFile:
         if (self.path.stat().st_size if size is None else size) > limit:
             raise self.error(f"larger than the limit of {limit // 2**20} MB for this kind of file")
 
-    def text(self, limit: int = MAX_TEXT_BYTES) -> str:
-        self.check_size(limit)
+    @cached_property
+    def text(self) -> str:
+        self.check_size(MAX_TEXT_BYTES)
         data = self.path.read_bytes()
         try:
             return data.decode(json.detect_encoding(data))  # UTF-8, or what a byte-order mark says
@@ -82,7 +82,7 @@ class LabelFile:
     @cached_property
     def json(self) -> Any:
         try:
-            return json.loads(self.text(), object_hook=_without_outlines)
+            return json.loads(self.text, object_hook=_without_outlines)
         except json.JSONDecodeError as error:
             self.place = f"line {error.lineno}, column {error.colno}"
             ended = not error.doc.rstrip().endswith(("}", "]")) or error.pos >= len(error.doc.rstrip())
@@ -93,29 +93,46 @@ class LabelFile:
     def yaml(self) -> Any:
         import yaml
 
+        self.check_size(MAX_YAML_BYTES)
         try:
-            return yaml.safe_load(self.text(MAX_YAML_BYTES))
+            return yaml.safe_load(self.text)
         except yaml.YAMLError as error:
             if mark := getattr(error, "problem_mark", None):
                 self.place = f"line {mark.line + 1}"
             raise self.error(f"not plain YAML: {getattr(error, 'problem', error)}") from None
 
     @cached_property
-    def table(self) -> "Table":
-        from dgpose_tf.datasets.formats.table import Table
-
-        return Table(self)
-
-    @cached_property
     def matlab(self) -> dict[str, Any]:
         from scipy.io import loadmat
 
         with self.parsing("a MATLAB file of version 7 or older"):
-            return loadmat(self.path, variable_names=("joints", "pos_img", "RELEASE"), struct_as_record=False)
+            return loadmat(
+                self.path,
+                variable_names=("joints", "pos_img", "RELEASE"),
+                struct_as_record=False,
+                squeeze_me=True,
+            )
+
+    @cached_property
+    def array_names(self) -> set[str]:
+        """The arrays of an `.npz` file."""
+        with self.parsing("an .npz file"), zipfile.ZipFile(self.path) as archive:
+            self.check_size(MAX_ARRAY_BYTES, sum(member.file_size for member in archive.infolist()))
+            return {name.removesuffix(".npy") for name in archive.namelist()}
+
+    def array(self, name: str) -> np.ndarray:
+        with self.parsing("an .npz file of plain arrays"), np.load(self.path, allow_pickle=False) as arrays:
+            return arrays[name]
 
     def numbers(self, values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
         """`values` as floats of a known shape."""
         array = np.array(values, np.float64)
-        if array.size != np.prod(shape):
-            raise self.error(f"{what} has {array.size} numbers, and {np.prod(shape)} are expected")
+        if array.size != math.prod(shape):
+            raise self.error(f"{what} has {array.size} numbers, and {math.prod(shape)} are expected")
         return array.reshape(shape)
+
+    def names(self, values: Any) -> list[str]:
+        """A list of names, some of which may have been parsed as numbers."""
+        if not isinstance(values, list) or not all(isinstance(value, str | int | float) for value in values):
+            raise self.error("a list of names holds something else")
+        return [str(value) for value in values]

@@ -31,7 +31,7 @@ class Locator:
         """The folder's entries, under their own names and their folded ones."""
         if folder not in self._listings:
             try:
-                names = sorted(name for name in os.listdir(folder))  # noqa: PTH208
+                names = sorted(os.listdir(folder))  # noqa: PTH208
             except (OSError, ValueError):
                 names = []
             self._listings[folder] = {_folded(name): name for name in names} | {name: name for name in names}
@@ -93,6 +93,13 @@ class Locator:
         claims = Counter(path for _, path in found.values())
         paths = {name: path for name, (dropped, path) in found.items() if not dropped or claims[path] == 1}
         return [paths.get(name) or os.path.join(roots[0], name) for name in names]  # noqa: PTH118
+
+    def find_entry(self, labels: Path, stated: str) -> str | None:
+        """The folder or file that `stated` names. Of a longer path, the last word alone is not enough."""
+        parts = stated.rstrip("/").split("/")
+        most = len(parts) - min(2, sum(part not in ("", ".", "..") for part in parts))
+        found = self._candidates("/".join(parts) + "/", self.roots(labels))
+        return next((path for dropped, path in found if dropped <= most and Path(path).exists()), None)
 
     def find_stem(self, roots: Sequence[str], stem: str, suffixes: set[str] = IMAGE_SUFFIXES) -> str | None:
         """The first file in `roots` that is called `stem` and has one of `suffixes`."""

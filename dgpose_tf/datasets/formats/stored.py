@@ -46,6 +46,18 @@ def boxes(dataset: Dataset) -> np.ndarray:
     return np.nan_to_num(np.where(np.isnan(dataset.boxes), np.hstack([low, high - low]), dataset.boxes))
 
 
+def read_flagged(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(Joints, occluded, scores) from [N, J, 3], whose flags are 0 unlabelled, 1 occluded and 2 visible.
+
+    Labelling tools leave junk coordinates at flag 0, and models put their scores in place of the flags.
+    """
+    flags = points[..., 2]
+    joints = np.where(flags[..., None] > 0, points[..., :2], np.nan)
+    if ((flags > 0) & (flags < 1)).any():
+        return joints, np.zeros(flags.shape, bool), flags
+    return joints, flags == 1, np.full(flags.shape, np.nan, np.float32)
+
+
 def write_links(skeleton: Skeleton, links: Iterable[Pair]) -> list[list[int]]:
     return [[skeleton.joints.index(name) + 1 for name in link] for link in links]
 
