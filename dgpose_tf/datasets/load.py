@@ -158,7 +158,7 @@ def _read(path: Path, locator: Locator) -> Dataset:
         known = f"not a picture, a video or labels of a known format ({', '.join(_READERS)})"
         raise DGPoseError(f"{path}: {_ADVICE.get(suffix, known)}")
     if not dataset.labelled.any():
-        raise DGPoseError(f"{path}: no annotations: not one joint is labelled in its {len(dataset)} pictures")
+        raise DGPoseError(f"{path}: no annotations: not one joint is labelled")
     return dataset
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from dgpose_tf.datasets.dataset import Dataset
 from dgpose_tf.errors import DGPoseError
+from dgpose_tf.pose.names import is_placeholder
 from dgpose_tf.pose.skeleton import Skeleton
 
 
@@ -43,6 +44,12 @@ def merge(datasets: Sequence[Dataset]) -> Dataset:
         if len(skeleton) and not skeleton.shared_with(dataset.skeleton)[0]:
             raise DGPoseError(
                 f"{dataset.name}: wrong skeleton: it shares no joint name with {datasets[0].name}"
+            )
+        numbered = all(map(is_placeholder, skeleton.joints + dataset.skeleton.joints))
+        if numbered and len(skeleton) not in (0, len(dataset.skeleton)):
+            raise DGPoseError(
+                f"{dataset.name}: wrong joint count: it has {len(dataset.skeleton)} numbered joints, and "
+                f"{datasets[0].name} has {len(skeleton)}; name the joints to merge them"
             )
         skeleton = _union(skeleton, dataset.skeleton)
     parts = [dataset.with_skeleton(skeleton) for dataset in datasets]

@@ -11,7 +11,7 @@ import numpy as np
 from dgpose_tf.datasets.dataset import Picture
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.media.images import check_image, image_size, read_image
-from dgpose_tf.media.video import read_frames
+from dgpose_tf.media.video import count_frames, read_frames
 
 _IMAGES_A_TASK = 32
 _MAX_THREADS = 16
@@ -99,10 +99,12 @@ def examine_pictures(pictures: Sequence[Picture]) -> tuple[np.ndarray, dict[int,
     def examine_frames(positions: list[int]) -> None:
         positions = sorted(positions, key=lambda position: pictures[position].frame or 0)
         try:
-            for position, pixels in zip(
-                positions, read_pictures(pictures[p] for p in positions), strict=True
-            ):
-                sizes[position] = pixels.shape[1::-1]
+            count = count_frames(str(pictures[positions[0]].source))
+            # Frames that the video has go first, so that those past its end do not condemn them.
+            for _, run in groupby(positions, lambda position: (pictures[position].frame or 0) < count):
+                some = list(run)
+                for position, pixels in zip(some, read_pictures(pictures[p] for p in some), strict=True):
+                    sizes[position] = pixels.shape[1::-1]
         except DGPoseError as error:
             faults.update({position: str(error) for position in positions if not sizes[position, 0]})
 

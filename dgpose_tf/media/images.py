@@ -59,6 +59,8 @@ def _opened(path: PathLike) -> Iterator[Image.Image]:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.mode in ("I", "F"):
+                raise DGPoseError(f"{path}: 32-bit and signed pixels have no fixed range; save 8 or 16 bits")
             yield image
     except Image.DecompressionBombError:
         raise DGPoseError(f"{path}: more than the limit of {MAX_PIXELS // 10**6} megapixels") from None

@@ -11,7 +11,7 @@ import numpy as np
 from dgpose_tf.datasets.dataset import Dataset, Picture
 from dgpose_tf.datasets.formats import stored
 from dgpose_tf.datasets.formats.file import LabelFile
-from dgpose_tf.datasets.formats.rows import from_rows, unlocated
+from dgpose_tf.datasets.formats.rows import from_rows, picture_name, unlocated
 from dgpose_tf.datasets.formats.table import Table, escape, unescape
 from dgpose_tf.errors import DGPoseError, check_version
 from dgpose_tf.files import atomic
@@ -47,10 +47,10 @@ def _columns(file: LabelFile, headers: dict[str, list[str]]) -> dict[tuple[str, 
     individual = joint = ""
     start = [cell.casefold() for cell in headers["coords"]].index("coords") + 1
     for column, coord in enumerate(headers["coords"][start:], start):
-        if not coord:
-            continue
+        if coord.casefold() == "z":
+            raise file.error("these are points in space, and not in a picture")
         if coord.casefold() not in _COORDS:
-            raise file.error(f"column {column + 1} is called {coord!r}, and not x, y or likelihood")
+            continue
         # A spreadsheet that merges equal headers leaves the later cells blank.
         individual = "".join(headers.get("individuals", [])[column : column + 1]) or individual
         joint = unescape("".join(headers["bodyparts"][column : column + 1])) or joint
@@ -118,11 +118,12 @@ def read(file: LabelFile) -> Dataset:
     first, pictures, values = min(wanted), list[Picture](), array("f")
     for row in table:
         name = unescape("/".join(filter(None, row[:first])))
-        if not name:
-            raise file.error("the row names no picture")
         clip, _, frame = name.rpartition("#")
-        is_frame = frame.isdecimal() and (not clip or is_video(clip))
-        pictures += [unlocated(clip or video, int(frame)) if is_frame else unlocated(name)] * len(individuals)
+        if frame.isdecimal() and (not clip or is_video(clip)):
+            picture = unlocated(clip or video, int(frame))
+        else:
+            picture = unlocated(picture_name(file, name))
+        pictures += [picture] * len(individuals)
         values.extend(table.numbers(row, wanted))
     grid = np.full((len(values) // len(wanted), len(individuals), len(names), 3), np.nan, np.float32)
     grid[:, *np.transpose(list(slots.values()))] = np.reshape(values, (-1, len(wanted)))

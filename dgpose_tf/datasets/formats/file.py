@@ -135,4 +135,4 @@ class LabelFile:
         """A list of names, some of which may have been parsed as numbers."""
         if not isinstance(values, list) or not all(isinstance(value, str | int | float) for value in values):
             raise self.error("a list of names holds something else")
-        return [str(value) for value in values]
+        return [str(value).strip() for value in values]

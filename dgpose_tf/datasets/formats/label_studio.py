@@ -56,7 +56,7 @@ def _results(task: Record) -> list[Record]:
 
 def _pixels(region: Record, *keys: str) -> np.ndarray:
     size = [region["original_width"], region["original_height"]] * (len(keys) // 2)
-    return np.array([region["value"][key] for key in keys], float) * size / 100
+    return np.array([region["value"][key] for key in keys], float) * np.array(size, float) / 100
 
 
 def _owner(point: Record, boxes: dict[Any, np.ndarray], links: dict[Any, list[Any]]) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -89,9 +89,15 @@ class Locator:
                 if 2 * len(best) > len(files):
                     break
             found |= best
-        # `day1/01.png` and `day2/01.png` are two pictures, even if only one `01.png` can be found.
-        claims = Counter(path for _, path in found.values())
-        paths = {name: path for name, (dropped, path) in found.items() if not dropped or claims[path] == 1}
+        # `day1/01.png` and `day2/01.png` are two pictures. If both lead to one file, the fuller match has it.
+        claims = defaultdict(list)
+        for name, (dropped, path) in found.items():
+            claims[path].append((name.count("/") - dropped, name))
+        paths = {name: path for name, (dropped, path) in found.items() if not dropped}
+        for path, rivals in claims.items():
+            rivals.sort(reverse=True)
+            if len(rivals) == 1 or rivals[0][0] > rivals[1][0]:
+                paths[rivals[0][1]] = path
         return [paths.get(name) or os.path.join(roots[0], name) for name in names]  # noqa: PTH118
 
     def find_entry(self, labels: Path, stated: str) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dgpose_tf.datasets.dataset import SUBSETS, Dataset
 from dgpose_tf.datasets.formats.file import LabelFile, NotLabels
-from dgpose_tf.datasets.formats.rows import from_rows, refuse_fractions, unlocated
+from dgpose_tf.datasets.formats.rows import from_rows, picture_name, refuse_fractions, unlocated
 from dgpose_tf.datasets.formats.table import Table, unescape
 from dgpose_tf.media.images import IMAGE_SUFFIXES
 from dgpose_tf.media.video import VIDEO_SUFFIXES, is_video
@@ -98,8 +98,7 @@ def read(file: LabelFile) -> Dataset:
     pictures, values, name_at = [], array("f"), None
     for row in table:
         name_at = _picture_column(table.header, row) if name_at is None else name_at
-        if name_at is None or not (name := unescape(row[name_at])):
-            raise file.error("the row names no picture")
+        name = picture_name(file, unescape(row[name_at or 0]))
         if is_video(name) and frame_at is None:
             raise file.error(f"{name} is a video, and there is no `frame` column")
         frame = int(row[frame_at]) if frame_at is not None and is_video(name) else None

@@ -8,12 +8,21 @@ import numpy as np
 from dgpose_tf.datasets.dataset import Dataset, Picture
 from dgpose_tf.datasets.formats.file import LabelFile
 from dgpose_tf.datasets.formats.locate import clean_name
+from dgpose_tf.media.images import IMAGE_SUFFIXES
+from dgpose_tf.media.video import is_video
 from dgpose_tf.pose.skeleton import Skeleton
 
 
 def unlocated(name: str, frame: int | None = None, subset: str = "") -> Picture:
     """A picture whose file `from_rows` will look for."""
     return Picture(clean_name(name), "", frame, None, subset)
+
+
+def picture_name(file: LabelFile, cell: str) -> str:
+    """Refuses a row that is about no picture, such as a spreadsheet's total."""
+    if cell[cell.rfind(".") :].lower() not in IMAGE_SUFFIXES and not is_video(cell):
+        raise file.error(f"{cell[:80]!r} is not the file name of a picture, such as cat.jpg")
+    return cell
 
 
 def from_rows(

@@ -168,7 +168,7 @@ def _lines(dataset: Dataset, threshold: float) -> dict[int, list[str]]:
     joints, trusted = dataset.joints / scale[:, None], stored.trusted(dataset, threshold)
     inside = ((joints >= 0) & (joints <= 1)).all(-1)
     if lost := (trusted & ~inside).sum():
-        _logger.warning("YOLO cannot hold joints outside the picture: %d are written as unlabelled", lost)
+        _logger.warning("YOLO cannot hold joints outside the picture, so they are unlabelled (%d)", lost)
     points = np.where((trusted & inside)[..., None], np.dstack([joints, 2 - dataset.occluded]), 0)
     boxes = stored.boxes(dataset)
     low, high = np.clip(boxes[:, :2] / scale, 0, 1), np.clip((boxes[:, :2] + boxes[:, 2:]) / scale, 0, 1)
