@@ -20,6 +20,7 @@ _HOMES = {
     "Pose": "pose.pose",
     "PoseEstimator": "inference.estimator",
     "SemiDGPose": "models.semi",
+    "Settings": "runs.settings",
     "Skeleton": "pose.skeleton",
     "draw_figures": "datasets.drawn",
     "evaluate": "evaluation.report",
@@ -27,6 +28,7 @@ _HOMES = {
     "export_tflite": "exporting.tflite",
     "load_dataset": "datasets.load",
     "load_model": "models.storage",
+    "train": "runs.train",
 }
 __all__ = sorted(_HOMES)
 

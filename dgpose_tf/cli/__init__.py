@@ -6,9 +6,10 @@ import logging
 import sys
 from collections.abc import Sequence
 
+from dgpose_tf.cli.options import quiet_native_logs
 from dgpose_tf.errors import DGPoseError
 
-COMMANDS = ("inspect", "convert")
+COMMANDS = ("train", "predict", "evaluate", "export", "inspect", "convert")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -22,8 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+def _run(args: argparse.Namespace) -> int:
     logger, handler = logging.getLogger("dgpose_tf"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -40,3 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger.removeHandler(handler)
         logger.propagate = True
     return 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    with quiet_native_logs():
+        return _run(args)

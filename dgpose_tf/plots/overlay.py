@@ -1,6 +1,7 @@
 """Skeletons drawn on pictures, and sheets of pictures."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -31,6 +32,15 @@ def draw_skeletons(pixels: np.ndarray, skeleton: Skeleton, subjects: np.ndarray)
             for radius, colour in ((width + 2, (20, 20, 20)), (width + 1, COLOURS[sides[index]])):
                 cv2.circle(canvas, point, radius << _SHIFT, colour, -1, cv2.LINE_AA, _SHIFT)
     return canvas
+
+
+def draw_poses(
+    pixels: np.ndarray, skeleton: Skeleton, joints: Any, scores: Any, threshold: float
+) -> np.ndarray:
+    """`draw_skeletons` for estimates [N, J, 2], without the joints that score under `threshold`."""
+    return draw_skeletons(
+        pixels, skeleton, np.where(np.asarray(scores)[..., None] >= threshold, joints, np.nan)
+    )
 
 
 def sheet(pictures: Sequence[np.ndarray], columns: int, cell: int = 192) -> np.ndarray:

@@ -1,0 +1,87 @@
+"""What a model needs of its batches, and how that is chosen from the labels."""
+
+import logging
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dgpose_tf.datasets.dataset import Dataset
+from dgpose_tf.datasets.pictures import picture_size
+from dgpose_tf.errors import DGPoseError
+from dgpose_tf.pose.framing import Framing, square_around
+from dgpose_tf.pose.geometry import bounds, heading_agreement
+from dgpose_tf.pose.names import is_placeholder
+from dgpose_tf.pose.skeleton import HUMAN, Skeleton
+
+logger = logging.getLogger(__name__)
+SURVEYED = 500  # subjects whose pictures are opened to choose the framing
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """How training views vary. Shares are of all views; the rest are crops of the whole subject."""
+
+    flip: bool = True
+    rotation: float = 40.0  # the largest turn, in degrees
+    zoom: float = 1.25  # the largest factor by which a crop grows or shrinks
+    shift: float = 0.08  # the largest move, as a share of the crop
+    colour: float = 0.25  # the largest change of brightness, contrast and saturation
+    occlusion: float = 0.4  # the chance that a patch hides a joint
+    whole: float = 0.15  # the share that show the whole picture, or much of it, as the first pass does
+    partial: float = 0.06  # the share in which the picture's edge cuts the subject
+    empty: float = 0.03  # the share that show no subject
+
+
+@dataclass(frozen=True)
+class BatchSpec:
+    """Batches are dicts: uint8 `images` [B, S, S, 3], `joints` [B, J, 2] in 0 to 1, and `mask` [B, J].
+
+    The mask is 0 for a joint with no label. A labelled joint outside 0 to 1 is known to be out of view.
+    `lengths` [B] scale PCK, and are 0 where it cannot be measured.
+    """
+
+    skeleton: Skeleton = HUMAN
+    framing: Framing = field(default_factory=Framing)
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    generative_every: int = 8  # every nth row goes through the decoder, and only those rows are unlabelled
+
+    @classmethod
+    def from_labels(cls, data: Dataset, size: int = 192) -> "BatchSpec":
+        rows = np.flatnonzero(data.labelled)
+        if not len(rows):
+            raise DGPoseError(f"{data.name}: has no labelled joints to learn from")
+        rows = rows[:: -(-len(rows) // SURVEYED)]
+        sides = np.array([max(picture_size(data.pictures[index])) for index in data.picture_index[rows]])
+        scales = subject_views(data, Framing())[rows, 2] / sides
+        scales = scales[np.isfinite(scales)]
+        small, usual = np.clip(np.percentile(scales, [5, 50]), 0.02, 1) if len(scales) else (1.0, 1.0)
+        return cls(
+            data.skeleton,
+            Framing(
+                size,
+                subject_scale=round(float(small), 3),
+                passes=1 if not len(scales) else 2 + int(small < 0.3),
+            ),
+            Augmentation(
+                flip=_can_flip(data.skeleton),
+                rotation=40.0 if heading_agreement(data.joints[rows]) > 0.35 else 180.0,
+                whole=0.1 if usual > 0.5 else 0.25,
+            ),
+        )
+
+
+def _can_flip(skeleton: Skeleton) -> bool:
+    if skeleton.unpaired:
+        logger.info("Flipping is off: %s has no partner on the other side.", skeleton.unpaired[0])
+    elif not skeleton.flip_pairs and sum(map(is_placeholder, skeleton.joints)) > 1:
+        logger.info("Flipping is off: numbered joints do not say which are left and right.")
+    else:
+        return True
+    return False
+
+
+def subject_views(data: Dataset, framing: Framing) -> np.ndarray:
+    """Each subject's crop [N, 3]: around its joints, or its box if they span nothing, or else NaN."""
+    low, high = bounds(data.joints)
+    spanned = ((high - low).max(-1, keepdims=True) >= 2) & (len(data.skeleton) > 1)
+    return np.where(spanned, square_around(low, high, framing.margin), framing.box_view(data.boxes))

@@ -1,0 +1,1 @@
+"""Files for phones and for TensorFlow Serving, each checked against Keras before it is written."""

@@ -1,0 +1,96 @@
+"""TFLite files with builtin operations only."""
+
+import contextlib
+import io
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from dgpose_tf.errors import DGPoseError
+from dgpose_tf.exporting.frozen import check_joints, check_pictures, frozen
+from dgpose_tf.files import PathLike, atomic, refuse_existing
+from dgpose_tf.inference.backends import RECORDS, LiteBackend, records_json
+from dgpose_tf.models.storage import as_estimator
+from dgpose_tf.networks.estimator import Estimator
+from dgpose_tf.networks.heatmap_net import read_heatmaps
+from dgpose_tf.networks.layers import Ranged
+
+# How well the file's heatmaps must correlate with Keras's, for each value of `quantize`.
+AGREEMENT = {None: 0.9999, "float16": 0.999, "int8": 0.8}
+
+
+def _fake_quantize(x: tf.Tensor, lowest: float, highest: float) -> tf.Tensor:
+    return tf.quantization.fake_quant_with_min_max_args(x, min(lowest, 0.0), max(highest, 1e-3))
+
+
+def _with_int8_marks(estimator: Estimator) -> Estimator:
+    """A copy that marks each layer's range for the converter. Heatmaps are still read in float."""
+    if not estimator.network.layers[-1].output_range.numpy().any():
+        raise DGPoseError(
+            "int8 needs the activation ranges that training records, and this model has not trained"
+        )
+    marked = estimator.copy()
+    for layer in marked.network.layers:
+        if isinstance(layer, Ranged):
+            layer.quantizer = _fake_quantize
+    return marked
+
+
+def _convert(estimator: Estimator, quantize: str | None) -> bytes:
+    network, side = (
+        frozen(_with_int8_marks(estimator) if quantize == "int8" else estimator),
+        estimator.framing.size,
+    )
+
+    @tf.function(input_signature=[tf.TensorSpec((1, side, side, 3), tf.uint8, "image")], autograph=False)
+    def estimate(image: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        logits = network(image)
+        joints, _, scores = read_heatmaps(logits)
+        return tf.concat([joints, scores[..., None]], -1), logits
+
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([estimate.get_concrete_function()])
+    if quantize:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    if quantize == "float16":
+        converter.target_spec.supported_types = [tf.float16]
+    with contextlib.redirect_stdout(io.StringIO()):
+        return converter.convert()
+
+
+def _check(path: Path, estimator: Estimator, quantize: str | None) -> None:
+    backend, side = LiteBackend(path), estimator.framing.size
+    crops = check_pictures(side)
+    joints, logits = (np.stack([backend.run(crop, output) for crop in crops]) for output in (0, 1))
+    expected = estimator.network(np.stack(crops), training=False).numpy()
+    agreement = np.corrcoef(logits.ravel(), expected.ravel())[0, 1] if expected.std() > 1e-3 else 1.0
+    if not agreement >= AGREEMENT[quantize]:
+        raise DGPoseError(
+            f"the TFLite file was not written: its heatmaps correlate {agreement:.3f} with Keras's"
+        )
+    # These pictures need not hold the model's subject, and int8 moves the peaks of flat heatmaps freely.
+    wanted = read_heatmaps(logits if quantize == "int8" else expected)[0].numpy()
+    check_joints(joints[..., :2] * side, wanted * side, "TFLite file")
+
+
+def export_tflite(
+    model: Any, path: PathLike, quantize: str | None = None, *, overwrite: bool = False
+) -> None:
+    """Write the estimator of a model (in memory, on disk, or None for the shipped one).
+
+    `quantize` is None for float32, "float16" or "int8". The file carries its skeleton and framing.
+    """
+    if quantize not in AGREEMENT:
+        raise DGPoseError(f"quantize must be None, 'float16' or 'int8', not {quantize!r}")
+    if Path(path).suffix.lower() != ".tflite":
+        raise DGPoseError(f"{path}: the name must end in .tflite")
+    if not overwrite:
+        refuse_existing(path)
+    estimator = as_estimator(model)
+    with atomic(path, overwrite=overwrite) as staged:
+        staged.write_bytes(_convert(estimator, quantize))
+        with zipfile.ZipFile(staged, "a") as archive:
+            archive.writestr(zipfile.ZipInfo(RECORDS), records_json(estimator.skeleton, estimator.framing))
+        _check(staged, estimator, quantize)

@@ -1,0 +1,1 @@
+"""Pictures in, poses out. With a `.tflite` model, nothing here imports TensorFlow."""

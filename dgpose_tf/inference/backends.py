@@ -1,0 +1,80 @@
+"""Runs one crop through a network, in LiteRT or in Keras."""
+
+import json
+import threading
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from dgpose_tf.errors import DGPoseError, check_version
+from dgpose_tf.pose.framing import Framing
+from dgpose_tf.pose.skeleton import Skeleton
+
+RECORDS = (
+    "dgpose.json"  # a member of the zip archive that ends a TFLite file, as TFLite's associated files do
+)
+VERSION = 1
+MAX_RECORD_BYTES = 2**20
+
+
+def records_json(skeleton: Skeleton, framing: Framing) -> str:
+    return json.dumps({"dgpose": VERSION, "skeleton": skeleton.to_config(), "framing": framing.to_config()})
+
+
+class LiteModel:
+    """Any one-input TFLite file, with an interpreter for each thread that calls it."""
+
+    def __init__(self, path: Path) -> None:
+        self._content, self._local = path.read_bytes(), threading.local()
+
+    def run(self, crop: np.ndarray, output: int = 0) -> np.ndarray:
+        if not hasattr(self._local, "interpreter"):
+            interpreter = Interpreter(model_content=self._content, num_threads=1)
+            interpreter.allocate_tensors()
+            self._local.interpreter, self._local.input = (
+                interpreter,
+                interpreter.get_input_details()[0]["index"],
+            )
+            self._local.outputs = [details["index"] for details in interpreter.get_output_details()]
+        self._local.interpreter.set_tensor(self._local.input, crop[None])
+        self._local.interpreter.invoke()
+        return self._local.interpreter.get_tensor(self._local.outputs[output])[0]
+
+
+class LiteBackend(LiteModel):
+    """Gives [J, 3] as x, y (0 to 1 of the crop) and score."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        try:
+            with zipfile.ZipFile(path) as archive, archive.open(RECORDS) as stream:
+                records = json.loads(stream.read(MAX_RECORD_BYTES))
+            check_version(records["dgpose"], VERSION, "it")
+            self.skeleton = Skeleton.from_config(records["skeleton"])
+            self.framing = Framing.from_config(records["framing"])
+            self.run(np.zeros((self.framing.size, self.framing.size, 3), np.uint8))
+        except DGPoseError as error:
+            raise DGPoseError(f"{path}: {error}") from None
+        except (zipfile.BadZipFile, KeyError, TypeError, ValueError, RuntimeError):
+            raise DGPoseError(f"{path}: is damaged, or was not written by `dgpose export`") from None
+
+
+class KerasBackend:
+    """The same, from a Keras model in memory or on disk."""
+
+    def __init__(self, model: Any) -> None:
+        import tensorflow as tf
+
+        from dgpose_tf.models.storage import as_estimator
+
+        estimator = as_estimator(model)
+        self.skeleton, self.framing = estimator.skeleton, estimator.framing
+        crop = tf.TensorSpec((1, self.framing.size, self.framing.size, 3), tf.uint8)
+        self._function = tf.function(estimator, autograph=False).get_concrete_function(crop)
+
+    def run(self, crop: np.ndarray) -> np.ndarray:
+        pose = self._function(crop[None])
+        return np.column_stack([pose["joints"][0], pose["scores"][0]])

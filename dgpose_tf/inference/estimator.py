@@ -1,0 +1,94 @@
+"""Pose estimation on whole pictures and video."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dgpose_tf.errors import DGPoseError
+from dgpose_tf.files import PathLike
+from dgpose_tf.inference.backends import KerasBackend, LiteBackend
+from dgpose_tf.inference.smoothing import OneEuroFilter
+from dgpose_tf.inference.threads import ordered_map, read_ahead
+from dgpose_tf.locate import model_file
+from dgpose_tf.media.images import as_rgb, read_image
+from dgpose_tf.media.video import Frame, read_video
+from dgpose_tf.pose.framing import to_picture
+from dgpose_tf.pose.pose import Pose
+
+Source = PathLike | np.ndarray
+
+
+def _pixels(source: Source) -> np.ndarray:
+    return read_image(source) if isinstance(source, str | os.PathLike) else as_rgb(source)
+
+
+class PoseEstimator:
+    """`model` is a run folder, a `.keras` or `.tflite` file, a Keras model, or None for the shipped one."""
+
+    def __init__(self, model: Any = None) -> None:
+        if model is None or isinstance(model, str | os.PathLike):
+            model = model_file(model, shipped="estimator.tflite")
+        lite = isinstance(model, os.PathLike) and model.suffix.lower() == ".tflite"
+        self._backend = LiteBackend(model) if lite else KerasBackend(model)
+        self.skeleton, self.framing = self._backend.skeleton, self._backend.framing
+
+    def look(self, pixels: np.ndarray, view: np.ndarray) -> Pose:
+        """One pass, on the square `view` (left, top, side) of uint8 RGB `pixels`."""
+        found = self._backend.run(self.framing.crop(pixels, view))
+        scores = found[:, 2]
+        return Pose(
+            self.skeleton, to_picture(found[:, :2], view), scores, bool(self.framing.is_present(scores))
+        )
+
+    def _whole_view(self, pixels: np.ndarray) -> np.ndarray:
+        return self.framing.whole_view(np.array(pixels.shape[1::-1], float))
+
+    def _refined(self, pixels: np.ndarray, first: np.ndarray) -> Pose:
+        pose = self.look(pixels, first)
+        for _ in range(self.framing.passes - 1):
+            pose = self.look(pixels, self.framing.next_view(pose.joints, pose.scores, first))
+        return pose
+
+    def estimate(self, picture: Source) -> Pose:
+        """Find the main subject of one picture, then refine on its crop."""
+        pixels = _pixels(picture)
+        return self._refined(pixels, self._whole_view(pixels))
+
+    def predict(self, pictures: Iterable[Source]) -> list[Pose]:
+        """A pose for each picture: a path, or uint8 RGB pixels. Check `present` on each."""
+        if isinstance(pictures, str | os.PathLike) or getattr(pictures, "ndim", 4) < 4:
+            raise DGPoseError("predict takes a list of pictures; for one, use estimate")
+        return list(ordered_map(self.estimate, pictures))
+
+    def predict_boxes(self, picture: Source, boxes: Sequence[Sequence[float]] | np.ndarray) -> list[Pose]:
+        """A pose for each box, given as x, y, width and height in pixels of the upright picture."""
+        pixels, checked = _pixels(picture), np.asarray(boxes, float)
+        if checked.size and (
+            checked.shape[1:] != (4,) or not np.isfinite(checked).all() or (checked[:, 2:] <= 0).any()
+        ):
+            raise DGPoseError(
+                f"boxes must be rows of x, y, width and height, with sizes above 0, not {checked.tolist()}"
+            )
+        return [self.look(pixels, self.framing.box_view(box)) for box in checked]
+
+    def track(
+        self, video: PathLike | Iterable[Frame], *, smooth: bool = True
+    ) -> Iterator[tuple[Frame, Pose]]:
+        """Each frame with its pose. The crop follows the subject, and a lost one is sought in the whole frame."""
+        frames = read_ahead(read_video(video)) if isinstance(video, str | os.PathLike) else video
+        view, steady = None, OneEuroFilter()
+        for frame in frames:
+            whole = self._whole_view(frame.pixels)
+            pose = None if view is None else self.look(frame.pixels, view)
+            if pose is None or not pose.present:
+                pose, steady = self._refined(frame.pixels, whole), OneEuroFilter()
+            view = None
+            if pose.present:
+                crop = self.framing.next_view(pose.joints, pose.scores, whole)
+                view = crop if self.framing.passes > 1 else None
+                if smooth:
+                    pose = replace(pose, joints=steady(pose.joints, frame.seconds, crop[2]))
+            yield frame, pose

@@ -1,0 +1,28 @@
+"""Keeping every core busy in constant memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import repeat, takewhile
+from typing import TypeVar
+
+In, Out = TypeVar("In"), TypeVar("Out")
+WORKERS = min(os.cpu_count() or 1, 8)
+
+
+def ordered_map(function: Callable[[In], Out], items: Iterable[In], workers: int = WORKERS) -> Iterator[Out]:
+    """`map` on threads. Unlike `Executor.map`, it runs only a few items ahead."""
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[Out]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def read_ahead(items: Iterator[Out]) -> Iterator[Out]:
+    """The same items, made on another thread."""
+    made = ordered_map(lambda _: [item for item in (next(items, None),) if item is not None], repeat(None), 1)
+    return (item for (item,) in takewhile(bool, made))

@@ -1,0 +1,1 @@
+"""The objectives, and the one adversarial train step that they share."""

@@ -1,0 +1,1 @@
+"""Plain Keras networks, written in `keras.ops`, with no knowledge of losses."""

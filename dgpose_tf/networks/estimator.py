@@ -1,0 +1,49 @@
+"""The part of a model that estimates pose, with the records that say how to use it."""
+
+from typing import Any
+
+import keras
+
+from dgpose_tf.errors import check_version
+from dgpose_tf.networks.heatmap_net import read_heatmaps
+from dgpose_tf.networks.layers import Tensor
+from dgpose_tf.pose.framing import Framing
+from dgpose_tf.pose.skeleton import Skeleton
+
+VERSION = 1
+
+
+@keras.saving.register_keras_serializable("dgpose")
+class Estimator(keras.Model):
+    """uint8 crops [B, S, S, 3] to `joints` [B, J, 2] as x, y in 0 to 1 of the crop, and `scores` [B, J]."""
+
+    def __init__(self, network: keras.Model, skeleton: Skeleton, framing: Framing, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.network, self.skeleton, self.framing = network, skeleton, framing
+        self.built = True
+
+    def call(self, images: Tensor) -> dict[str, Tensor]:
+        joints, _, scores = read_heatmaps(self.network(images, training=False))
+        return {"joints": joints, "scores": scores}
+
+    def copy(self) -> "Estimator":
+        """One with its own layers and the same weights."""
+        copy = self.from_config(self.get_config())
+        copy.set_weights(self.get_weights())
+        return copy
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "network": keras.saving.serialize_keras_object(self.network),
+            "skeleton": self.skeleton.to_config(),
+            "framing": self.framing.to_config(),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Estimator":
+        check_version(config.get("version"), VERSION, "the estimator")
+        network, skeleton, framing = (
+            keras.saving.deserialize_keras_object(config[key]) for key in ("network", "skeleton", "framing")
+        )
+        return cls(network, Skeleton.from_config(skeleton), Framing.from_config(framing))

@@ -1,0 +1,78 @@
+"""The `fast` preset's pose network, and how its heatmaps are read."""
+
+import keras
+from keras import ops
+
+from dgpose_tf.networks.layers import ConvUnit, Logits, Sum, Tensor
+from dgpose_tf.networks.mobilenet import backbone
+
+TARGET_SPREAD = 0.7  # of the Gaussian that a label becomes, in cells
+WINDOW = 2  # cells on each side of a peak that its mean and spread are taken over
+TOLERANCE = 1.5  # of the Gaussian under which a heatmap's mass counts towards the score, in cells
+
+
+def heatmap_network(joints: int, frozen: int = 3) -> keras.Model:
+    """uint8 [B, H, W, 3], with sides that 32 divides, to logits [B, H/8, W/8, joints].
+
+    The head's convolutions are dense: they train several times faster per multiply-add than depthwise ones.
+    """
+    images = keras.Input((None, None, 3), dtype="uint8", name="images")
+    fine, middle, coarse = backbone(images, frozen)
+
+    def joined(near: Tensor, far: Tensor, filters: int, name: str) -> Tensor:
+        near = ConvUnit(filters, relu=False, name=f"{name}_near")(near)
+        far = ConvUnit(filters, relu=False, name=f"{name}_far")(far)
+        return Sum(upsample=True, name=f"{name}_join")([near, far])
+
+    x = joined(middle, coarse, 128, "head16")
+    y = ConvUnit(128, 3, name="head16_first")(x)
+    x = Sum(name="head16_sum")([x, ConvUnit(128, 3, relu=False, name="head16_second")(y)])
+    x = joined(fine, x, 64, "head8")
+    x = ConvUnit(64, 3, name="head8_first")(x)
+    x = ConvUnit(64, 3, gain=2.0, name="head8_second")(x)
+    return keras.Model(images, Logits(joints, name="logits")(x), name="heatmap_network")
+
+
+def _cells(logits: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """float32 logits as [B, J, cells], each cell's centre as x [cells] and y [cells], and the map's side."""
+    _, side, _, joints = ops.shape(logits)
+    flat = ops.transpose(ops.reshape(ops.cast(logits, "float32"), (-1, side * side, joints)), (0, 2, 1))
+    centres = ops.cast(ops.arange(side), "float32") + 0.5
+    x, y = (ops.reshape(grid, (-1,)) for grid in ops.meshgrid(centres, centres))
+    return flat, x, y, ops.cast(side, "float32")
+
+
+def read_heatmaps(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Square heatmaps to (joints [B, J, 2] in 0 to 1, their spreads [B, J, 2], scores [B, J]).
+
+    A joint's distribution is a softmax over the cells and one more outcome, "not in view", whose logit is 0.
+    """
+    flat, x, y, side = _cells(logits)
+    top = ops.max(flat, -1, keepdims=True)
+    # `ops.argmax` does not convert to TFLite. Of equal peaks, this takes the lowest, then the rightmost.
+    peak = ops.cast(flat >= top, "float32")
+    peak_y = ops.max(peak * y, -1, keepdims=True)
+    peak_x = ops.max(peak * ops.cast(y >= peak_y, "float32") * x, -1, keepdims=True)
+    window = ops.cast(ops.maximum(ops.abs(x - peak_x), ops.abs(y - peak_y)) <= WINDOW, "float32")
+    mass = ops.exp(flat - top)
+    local = mass * window
+    local = local / ops.sum(local, -1, keepdims=True)
+    means = [ops.sum(local * axis, -1, keepdims=True) for axis in (x, y)]
+    squares = [ops.square(axis - mean) for axis, mean in zip((x, y), means, strict=True)]
+    spreads = ops.stack([ops.sqrt(ops.sum(local * square, -1) + 1e-4) for square in squares], -1)
+    near = ops.sum(mass * ops.exp((squares[0] + squares[1]) * (-0.5 / TOLERANCE**2)), -1)
+    total = ops.sum(mass, -1) + ops.exp(-ops.max(flat, -1))
+    scores = ops.minimum(near / total * (1 + (TARGET_SPREAD / TOLERANCE) ** 2), 1.0)  # a target scores 1
+    return ops.concatenate(means, -1) / side, spreads / side, scores
+
+
+def outcomes(logits: Tensor, joints: Tensor) -> tuple[Tensor, Tensor]:
+    """(Logits, the probabilities that labelled `joints` ask for), both [B, J, cells + 1].
+
+    The last outcome is "not in view", which is the answer for a joint outside 0 to 1.
+    """
+    flat, x, y, side = _cells(logits)
+    squares = ops.square(x - joints[..., :1] * side) + ops.square(y - joints[..., 1:] * side)
+    inside = ops.cast(ops.all((joints >= 0) & (joints <= 1), -1, keepdims=True), "float32")
+    target = ops.softmax(squares * (-0.5 / TARGET_SPREAD**2)) * inside
+    return ops.concatenate([flat, ops.zeros_like(inside)], -1), ops.concatenate([target, 1 - inside], -1)

@@ -1,0 +1,52 @@
+"""TensorFlow's quick routes for the operations that dominate a training step on a CPU.
+
+Each has a twin in `keras.ops` that gives the same numbers, and `layers` picks between them.
+"""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+
+def batch_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -> tuple[tf.Tensor, ...]:
+    """(The output, the batch's mean, its unbiased variance), in one fused operation each way."""
+    return tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, epsilon=epsilon)
+
+
+def bias_add(x: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    """Unlike `+`, this is fused with the convolution before it and the ReLU after."""
+    return tf.nn.bias_add(x, bias)
+
+
+def _filter_gradient(x: tf.Tensor, upstream: tf.Tensor, size: int, stride: int) -> tf.Tensor:
+    def columns(inputs: tf.Tensor, width: int, padding: str) -> tf.Tensor:
+        return tf.nn.depthwise_conv2d_backprop_filter(
+            inputs, [size, width, x.shape[-1], 1], upstream, [1, stride, stride, 1], padding
+        )
+
+    if size == 3:
+        return columns(x, 3, "SAME")
+    # oneDNN's vector code stops at three columns, and its fallback is ten times slower.
+    # So a 5×5 filter's gradient is taken as that of columns 0 to 2, then of columns 3 and 4.
+    before, after = (size - stride) // 2, (size - stride + 1) // 2
+    padded = tf.pad(x, [[0, 0], [before, after], [before, after], [0, 0]])
+    return tf.concat([columns(padded[:, :, :-2], 3, "VALID"), columns(padded[:, :, 3:], 2, "VALID")], axis=1)
+
+
+def depthwise_conv(x: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
+    """A 3×3 or 5×5 depthwise convolution with "same" padding. The stride must divide the input's sides."""
+    strides = [1, stride, stride, 1]
+
+    @tf.custom_gradient
+    def convolve(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            # With a stride, the input gradient is fifty times slower in bfloat16 than in float32.
+            dtype = tf.float32 if stride > 1 else x.dtype
+            to_input = tf.nn.depthwise_conv2d_backprop_input(
+                tf.shape(x), tf.cast(kernel, dtype), tf.cast(upstream, dtype), strides, "SAME"
+            )
+            return tf.cast(to_input, x.dtype), _filter_gradient(x, upstream, kernel.shape[0], stride)
+
+        return tf.nn.depthwise_conv2d(x, kernel, strides, "SAME"), gradients
+
+    return convolve(x, kernel)

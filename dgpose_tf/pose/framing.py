@@ -1,0 +1,105 @@
+"""How a whole picture becomes network input.
+
+A view is a square of the picture, [..., 3] as left, top and side in pixels. The rules take their array
+library as `xp`, so that NumPy and the Serving graph run the same lines.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from dgpose_tf.errors import DGPoseError, check_version
+from dgpose_tf.media.images import GREY
+
+VERSION = 1
+
+
+def square_around(low: Any, high: Any, margin: float, smallest: Any = 1.0, xp: Any = np) -> Any:
+    """The view centred on the box from `low` to `high` [..., 2], `margin` times its longer side."""
+    side = xp.maximum(xp.max(high - low, axis=-1, keepdims=True) * margin, smallest)
+    return xp.concatenate([(low + high - side) / 2, side], axis=-1)
+
+
+def to_picture(joints: Any, view: Any) -> Any:
+    """Joints [..., J, 2] in 0 to 1 of a view, in the picture's pixels."""
+    return view[..., None, :2] + joints * view[..., None, 2:]
+
+
+def to_view(joints: Any, view: Any) -> Any:
+    return (joints - view[..., None, :2]) / view[..., None, 2:]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The first pass sees the whole picture, and each later one the crop around the joints found so far."""
+
+    size: int = 192  # the side of the network's input
+    margin: float = 1.25  # a crop's side over the longer side of the joints' box
+    padding: int = GREY  # the level outside the picture
+    subject_scale: float = (
+        0.5  # the smallest crop that the first pass learns to find, over the picture's side
+    )
+    passes: int = 2
+    threshold: float = 0.3  # a joint with a lower score is not in view, or is a guess
+    presence: float = (
+        0.3  # the mean score that the best third of the joints must reach for a subject to count
+    )
+
+    def __post_init__(self) -> None:
+        if self.size % 32 or not 32 <= self.size <= 1024:
+            raise DGPoseError(f"the input size must be a multiple of 32 up to 1024, not {self.size}")
+        if not 1 <= self.passes <= 8:
+            raise DGPoseError(f"passes must be 1 to 8, not {self.passes}")
+
+    def whole_view(self, size: Any, xp: Any = np) -> Any:
+        """The view that holds a whole picture of `size` [..., 2] as width, height."""
+        return square_around(size * 0, size, 1.0, xp=xp)
+
+    def box_view(self, box: Any, xp: Any = np) -> Any:
+        """The view of a box [..., 4] as x, y, width, height."""
+        return square_around(box[..., :2], box[..., :2] + box[..., 2:], self.margin, xp=xp)
+
+    def next_view(self, joints: Any, scores: Any, first: Any, xp: Any = np) -> Any:
+        """The crop around the joints that can be trusted. `first` is the view of the first pass."""
+        bar = xp.minimum(xp.max(scores, axis=-1, keepdims=True) / 2, self.threshold / 2)
+        trusted = (scores >= bar)[..., None]
+        low = xp.min(xp.where(trusted, joints, np.inf), axis=-2)
+        high = xp.max(xp.where(trusted, joints, -np.inf), axis=-2)
+        return square_around(low, high, self.margin, first[..., 2:] * (self.subject_scale / 2), xp)
+
+    def is_present(self, scores: Any, xp: Any = np) -> Any:
+        best = xp.sort(scores, axis=-1)[..., -max(1, scores.shape[-1] // 3) :]
+        return xp.mean(best, axis=-1) >= self.presence
+
+    def covered(self, view: Any, size: Any, xp: Any = np) -> tuple[Any, Any]:
+        """The input's (first, one past the last) columns and rows that lie wholly inside the picture."""
+        scale = self.size / view[2]
+        first, last = xp.ceil(-view[:2] * scale - 1e-3), xp.floor((size - view[:2]) * scale + 1e-3)
+        return xp.clip(first, 0, self.size), xp.clip(last, 0, self.size)
+
+    def crop(self, pixels: np.ndarray, view: np.ndarray) -> np.ndarray:
+        """One view of a picture as uint8 [size, size, 3], through an antialiased bilinear filter."""
+        result = np.full((self.size, self.size, 3), self.padding, np.uint8)
+        view, size = np.asarray(view, float), np.array(pixels.shape[1::-1])
+        first, last = (edge.astype(int) for edge in self.covered(view, size))
+        if (last > first).all():
+            step = view[2] / self.size
+            box = np.clip(view[:2] + np.array([first, last]) * step, 0, size)
+            # Pillow copies what it is given, so it gets only the part that the filter reaches.
+            left, top = np.maximum(box[0] - step - 1, 0).astype(int)
+            right, bottom = (box[1] + step + 2).astype(int)
+            result[first[1] : last[1], first[0] : last[0]] = Image.fromarray(
+                pixels[top:bottom, left:right]
+            ).resize(tuple(last - first), Image.Resampling.BILINEAR, tuple((box - (left, top)).ravel()))
+        return result
+
+    def to_config(self) -> dict[str, Any]:
+        return {"version": VERSION, **asdict(self)}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "Framing":
+        check_version(config.get("version"), VERSION, "the framing")
+        return cls(**{key: value for key, value in config.items() if key != "version"})

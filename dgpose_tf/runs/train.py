@@ -1,0 +1,105 @@
+"""A resumable run: `model.fit` from one checkpoint to the next."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from dgpose_tf.datasets.dataset import Dataset
+from dgpose_tf.datasets.pipeline import TrainingBatches, check_batch_size
+from dgpose_tf.errors import DGPoseError
+from dgpose_tf.files import PathLike
+from dgpose_tf.models.semi import SemiDGPose
+from dgpose_tf.models.storage import load_model
+from dgpose_tf.runs.clock import Clock
+from dgpose_tf.runs.cluster import Cluster, read_tf_config
+from dgpose_tf.runs.folder import RunFolder
+from dgpose_tf.runs.pictures import RunPictures
+from dgpose_tf.runs.settings import Settings, fingerprint, training_split
+
+logger = logging.getLogger(__name__)
+KINDS = {"semi": SemiDGPose}
+
+
+def _default_model(settings: Settings, data: Dataset) -> Any:
+    model = KINDS[settings.kind].from_preset(settings.preset, data, init=settings.init, seed=settings.seed)
+    model.compile(steps=settings.steps)
+    return model
+
+
+def train(
+    data: Dataset,
+    out: PathLike,
+    settings: Settings,
+    *,
+    checkpoint_every: int = 500,
+    build: Callable[[Settings, Dataset], Any] = _default_model,
+) -> Any:
+    """Train into the run folder `out`, or go on from its last checkpoint, and return the model.
+
+    `build` makes the compiled model of a new run from its training split. Ctrl-C saves, then raises.
+    """
+    started, folder = time.monotonic(), RunFolder(out)
+    if checkpoint_every < 1:
+        raise DGPoseError(f"checkpoints must be at least 1 step apart, not {checkpoint_every}")
+    training, held_out = training_split(data, settings.seed)
+    unlabelled = len(data) - len(np.unique(data.picture_index[data.labelled]))
+    record = asdict(settings) | {"labels": fingerprint(data), "unlabelled_pictures": unlabelled}
+    folder.check(record)
+    check_batch_size(settings.batch_size, read_tf_config()[1])  # before waiting for the other workers
+    cluster = Cluster()
+    with cluster.strategy.scope():
+        latest = folder.latest()
+        model = load_model(latest) if latest else build(settings, training)
+        batches = TrainingBatches(training, model.batch_spec, settings.batch_size, settings.seed)
+    validation = held_out.batches(model.batch_spec, settings.batch_size, training=False)
+    clock = Clock(settings, cluster, int(model.step.numpy()), float(model.progress.numpy()), started)
+    if cluster.mean([clock.step])[0] != clock.step:
+        raise DGPoseError(
+            f"{out}: the workers see different checkpoints; the run folder must be shared by all"
+        )
+    if cluster.is_chief:
+        logger.info(
+            "%s %d pictures, holding out %d.",
+            f"Resuming at step {clock.step} on" if latest else "Training on",
+            len(training),
+            len(held_out),
+        )
+    pictures = RunPictures(folder, model, held_out) if cluster.is_chief else None
+
+    with folder.claimed(record) if cluster.is_chief else nullcontext(), clock.running():
+        while clock.progress < 1 and not clock.interrupted:
+            stop = min((clock.step // checkpoint_every + 1) * checkpoint_every, settings.steps or 2**62)
+            segment = cluster.batches(batches, clock.step, stop)
+            try:
+                history = model.fit(
+                    segment, steps_per_epoch=stop - clock.step, shuffle=False, verbose=0, callbacks=[clock]
+                )
+                measured = model.evaluate(validation, verbose=0, return_dict=True)
+            except tf.errors.OpError as error:
+                cause = error.message.partition("DGPoseError: ")[2].partition("\n")[0]
+                if not cause and cluster.size == 1:
+                    raise
+                raise DGPoseError(f"{cause or 'a worker was lost'}; repeat the command to resume") from None
+            if clock.diverged or not all(np.isfinite(weights).all() for weights in model.get_weights()):
+                kept = (
+                    "the last good checkpoint is kept" if folder.latest() else "no checkpoint had been made"
+                )
+                raise DGPoseError(
+                    f"{out}: the loss is not finite at step {clock.step}, so the run stopped; {kept}"
+                )
+            if pictures:
+                row = {name: values[0] for name, values in history.history.items()}
+                folder.save(
+                    model, {"step": clock.step, **row, **{f"val_{n}": v for n, v in measured.items()}}
+                )
+                pictures.update()
+    if clock.progress < 1:
+        logger.info("Saved at step %d. Repeat the command to resume.", clock.step)
+        raise KeyboardInterrupt
+    return model

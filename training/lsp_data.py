@@ -1,0 +1,23 @@
+"""The data that the LSP scripts share."""
+
+import argparse
+
+import dgpose_tf as dg
+
+
+def parser(description: str) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("lsp", help="the Leeds Sports Pose folder, with joints.mat and images/")
+    result.add_argument("extended", help="the LSP-extended folder")
+    result.add_argument("--out", required=True, help="a new folder")
+    return result
+
+
+def load(args: argparse.Namespace, repeats: int = 3) -> tuple[dg.Dataset, dg.Dataset, dg.Dataset]:
+    """(Training, validation, test). Validation is a fifth of LSP's first half, and test is its second half.
+
+    LSP's own 800 training pictures are repeated: their labels are cleaner and include hidden joints.
+    """
+    lsp = dg.load_dataset(args.lsp)
+    own, validation = lsp.subset("train").split(0.2)
+    return sum([own] * repeats, dg.load_dataset(args.extended)), validation, lsp.subset("test")

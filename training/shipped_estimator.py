@@ -1,0 +1,42 @@
+"""Train one stage of the shipped estimator, and write the package's two weight files into the run folder.
+
+Repeat the command to resume. `--init shipped` starts another stage from the weights in the package.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import lsp_data
+
+import dgpose_tf as dg
+from dgpose_tf.models.optimizers import Annealed, Muon
+from dgpose_tf.models.storage import save_float16
+
+# People may be anywhere in a user's frame, cut off by its edge, or not there at all.
+SPEC = dg.BatchSpec(
+    framing=dg.Framing(subject_scale=0.2, passes=3),
+    augmentation=dg.Augmentation(rotation=50, whole=0.13, partial=0.07, empty=0.03, occlusion=0.5),
+)
+
+parser = lsp_data.parser(__doc__)
+parser.add_argument("--minutes", type=float, default=105)
+parser.add_argument("--init", default="imagenet")
+parser.add_argument("--rate", type=float, default=3e-3, help="the peak learning rate")
+args = parser.parse_args()
+train, validation, _ = lsp_data.load(args)
+validation = replace(validation, pictures=[p._replace(subset="validation") for p in validation.pictures])
+
+
+def build(settings: dg.Settings, data: dg.Dataset) -> dg.SemiDGPose:
+    # The decoder does not ship, so it gets few of the rows.
+    model = dg.SemiDGPose.from_preset("fast", data, spec=SPEC, init=settings.init, generative_every=32)
+    model.compile(Muon(Annealed(args.rate), decay=0.1))
+    return model
+
+
+settings = dg.Settings(minutes=args.minutes, batch_size=64, init=args.init)
+model = dg.train(train + validation, args.out, settings, checkpoint_every=1000, build=build)
+weights = Path(args.out, "shipped", "estimator.keras")
+save_float16(model.get_estimator(), weights, overwrite=True)
+dg.export_tflite(weights, weights.with_suffix(".tflite"), "float16", overwrite=True)
+print(dg.evaluate(weights.with_suffix(".tflite"), validation))
