@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from dgpose_tf.media.images import GREY, MAX_BYTES, MAX_PIXELS
 
-_HEAD = 2**17  # bytes searched for EXIF data, which is at most 64 KB long and stands near the start
+_JPEG_HEAD = 2**20  # bytes searched for a JPEG's metadata; further on, it would be an appended picture's
 _ORIENTATION_TAG = 0x0112
 
 
@@ -12,32 +12,40 @@ def require(condition: tf.Tensor, message: str) -> tf.Operation:
     return tf.debugging.Assert(condition, [message])
 
 
-def _number(data: tf.Tensor, at: tf.Tensor, size: int, little: tf.Tensor | bool = False) -> tf.Tensor:
+def require_size(sides: tf.Tensor, name: str) -> tf.Operation:
+    area = tf.reduce_prod(tf.cast(sides, tf.float64))
+    return tf.group(
+        require(area > 0, f"{name}: the picture is empty or cut off"),
+        require(area <= MAX_PIXELS, f"{name}: more than {MAX_PIXELS // 10**6} megapixels"),
+    )
+
+
+def _after(text: tf.Tensor, marker: tf.Tensor | bytes, length: int) -> tf.Tensor:
+    """The `length` bytes that follow the first `marker`, as uint8. Those that are missing are 0."""
+    pieces = tf.raw_ops.StringSplitV2(input=text[None], sep=marker, maxsplit=1).values
+    return tf.io.decode_raw(tf.concat([pieces, [""]], 0)[1], tf.uint8, fixed_length=length)
+
+
+def _number(data: tf.Tensor, at: tf.Tensor | int, size: int, little: tf.Tensor | bool = False) -> tf.Tensor:
     """The unsigned integers of `size` bytes at the offsets `at`."""
     places = tf.range(size, dtype=tf.int64)
-    digits = tf.gather(data, tf.clip_by_value(tf.cast(at, tf.int64)[..., None] + places, 0, _HEAD - 1))
+    digits = tf.gather(data, tf.minimum(tf.cast(at, tf.int64)[..., None] + places, tf.size(data, tf.int64) - 1))
     return tf.reduce_sum(
         tf.bitwise.left_shift(tf.cast(digits, tf.int64), 8 * tf.where(little, places, places[::-1])), -1
     )
 
 
-def _orientation(head: tf.Tensor) -> tf.Tensor:
-    """EXIF's orientation, 1 to 8, or 0 where there is none. TensorFlow's decoders ignore it."""
-    # EXIF is a TIFF header after `Exif\0\0` in a JPEG, or after `eXIf` in a PNG.
-    starts = tf.where(tf.equal(head, ord("I")) | tf.equal(head, ord("M")))[:, 0]
-
-    def among(at: tf.Tensor, *options: bytes) -> tf.Tensor:
-        wanted = tf.constant([int.from_bytes(option) for option in options], tf.int64)
-        return tf.reduce_any(tf.equal(_number(head, at, 4)[:, None], wanted), 1)
-
-    found = tf.boolean_mask(starts, among(starts - 4, b"if\0\0", b"eXIf") & among(starts, b"II*\0", b"MM\0*"))
-    start = tf.concat([found, [0]], 0)[0]
-    little = tf.equal(head[start], ord("I"))
-    table = start + _number(head, start + 4, 4, little)
-    count = _number(head, table, 2, little) * tf.cast(tf.size(found) > 0, tf.int64)
-    entries = table + 2 + 12 * tf.range(count)
-    tagged = tf.boolean_mask(entries, tf.equal(_number(head, entries, 2, little), _ORIENTATION_TAG))
-    return tf.concat([_number(head, tagged + 8, 2, little), [0]], 0)[0]
+def _orientation(encoded: tf.Tensor, jpeg: tf.Tensor) -> tf.Tensor:
+    """EXIF's orientation, or else XMP's: 1 to 8 where there is one. TensorFlow's decoders ignore both."""
+    text = tf.strings.substr(encoded, 0, tf.where(jpeg, _JPEG_HEAD, MAX_BYTES))  # a PNG's may follow its pixels
+    tiff = _after(text, tf.where(jpeg, b"Exif\0\0", b"eXIf"), 2**16)
+    little, big = (tf.equal(_number(tiff, 0, 4), int.from_bytes(magic)) for magic in (b"II*\0", b"MM\0*"))
+    table = _number(tiff, 4, 4, little)
+    entries = table + 2 + 12 * tf.range(_number(tiff, table, 2, little) * tf.cast(little | big, tf.int64))
+    tagged = tf.boolean_mask(entries, tf.equal(_number(tiff, entries, 2, little), _ORIENTATION_TAG))
+    xmp = tf.cast(_after(text, b"tiff:Orientation", 3), tf.int64)  # `="6` or `>6<`
+    digit = tf.where(tf.equal(xmp[0], ord(">")), xmp[1], xmp[2]) - ord("0")
+    return tf.concat([_number(tiff, tagged + 8, 2, little), [digit]], 0)[0]
 
 
 def _upright(pixels: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
@@ -60,7 +68,6 @@ def _png(encoded: tf.Tensor) -> tf.Tensor:
 
 def decode(encoded: tf.Tensor) -> tf.Tensor:
     """A JPEG or a PNG as upright uint8 [H, W, 3]. Its size is checked from the header, before decoding."""
-    head = tf.io.decode_raw(tf.strings.substr(encoded, 0, _HEAD), tf.uint8, fixed_length=_HEAD)
     magic = tf.strings.substr(encoded, 0, 3)
     jpeg = tf.equal(magic, b"\xff\xd8\xff")
     checks = [
@@ -71,13 +78,10 @@ def decode(encoded: tf.Tensor) -> tf.Tensor:
         sides = tf.cond(
             jpeg,
             lambda: tf.io.extract_jpeg_shape(encoded, tf.int64)[:2],
-            lambda: _number(head, tf.constant([16, 20]), 4),
+            lambda: _number(tf.io.decode_raw(encoded, tf.uint8, fixed_length=24), tf.constant([16, 20]), 4),
         )
-    small = tf.reduce_prod(tf.cast(sides, tf.float64)) <= MAX_PIXELS
-    with tf.control_dependencies(
-        [require(small, f"image_bytes: more than {MAX_PIXELS // 10**6} megapixels")]
-    ):
+    with tf.control_dependencies([require_size(sides, "image_bytes")]):
         pixels = tf.cond(
             jpeg, lambda: tf.io.decode_jpeg(encoded, 3, dct_method="INTEGER_ACCURATE"), lambda: _png(encoded)
         )
-    return tf.ensure_shape(_upright(pixels, _orientation(head)), (None, None, 3))
+        return tf.ensure_shape(_upright(pixels, _orientation(encoded, jpeg)), (None, None, 3))

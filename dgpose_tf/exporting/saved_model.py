@@ -18,10 +18,13 @@ from dgpose_tf.networks.estimator import Estimator
 
 
 def _next_version(folder: Path) -> Path:
-    names = [entry.name for entry in folder.iterdir() if entry.name[0] != "."] if folder.exists() else []
-    if others := [name for name in names if not name.isdecimal()]:
-        raise DGPoseError(f"{folder}: holds {others[0]}, so it is not a folder of numbered model versions")
-    return folder / str(max(map(int, names), default=0) + 1)
+    if folder.is_file():
+        raise DGPoseError(f"{folder}: is a file, not a folder of numbered model versions")
+    entries = sorted(folder.glob("[!.]*"))
+    for entry in entries:
+        if not (entry.name.isdecimal() and tf.saved_model.contains_saved_model(str(entry))):
+            raise DGPoseError(f"{folder}: holds {entry.name}, so it is not a folder of numbered model versions")
+    return folder / str(max((int(entry.name) for entry in entries), default=0) + 1)
 
 
 def _write_warm_up(path: Path, picture: np.ndarray) -> None:
@@ -30,6 +33,7 @@ def _write_warm_up(path: Path, picture: np.ndarray) -> None:
         "serving_default": {"image_bytes": encoded},
         "pixels": {"images": picture[None]},
         "boxes": {"image_bytes": encoded[:1], "boxes": np.array([[8, 8, 16, 16]], np.float32)},
+        "joint_names": {"indices": [0]},
     }
     with tf.io.TFRecordWriter(str(path)) as writer:
         for signature, inputs in requests.items():
