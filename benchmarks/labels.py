@@ -1,23 +1,18 @@
 """Time the loading of a COCO file the size of COCO's own training set."""
 
+import argparse
 import json
-import subprocess
-import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 
+import dgpose_tf as dg
+from benchmarks.tools import Rows, apart, peak_gigabytes
 from dgpose_tf.datasets.formats.skeletons import COCO
 
-# In a fresh process, so that the peak is that of loading alone.
-_LOAD = """
-import sys, time
-from dgpose_tf import load_dataset
-assert len(load_dataset(sys.argv[1]).joints) == int(sys.argv[2])
-status = dict(line.split(":", 1) for line in open("/proc/self/status"))
-print(time.process_time(), status["VmHWM"].split()[0])
-"""
+COUNT = 150_000
 
 
 def write_labels(path: Path, count: int) -> None:
@@ -25,9 +20,7 @@ def write_labels(path: Path, count: int) -> None:
     rng, pictures = np.random.default_rng(0), max(1, round(count / 2.3))
     head = {
         "categories": [{"id": 1, "name": "person", "keypoints": COCO.joints}],
-        "images": [
-            {"id": i, "file_name": f"{i:012d}.jpg", "width": 640, "height": 480} for i in range(pictures)
-        ],
+        "images": [{"id": i, "file_name": f"{i:012d}.jpg", "width": 640, "height": 480} for i in range(pictures)],
     }
     with path.open("w") as out:
         out.write(json.dumps(head)[:-1] + ', "annotations": [')
@@ -45,22 +38,16 @@ def write_labels(path: Path, count: int) -> None:
         out.write("]}")
 
 
-def measure(count: int = 150_000) -> dict[str, float]:
-    """CPU `seconds`, imports included, and `peak_mb` of memory (on Linux), for a file of `file_mb`."""
+def load(path: str) -> tuple[float, float]:
+    """(Seconds, peak gigabytes)."""
+    started = time.perf_counter()
+    if len(dg.load_dataset(path).joints) != COUNT:
+        raise RuntimeError("some annotations were not read")
+    return time.perf_counter() - started, peak_gigabytes()
+
+
+def rows(_: argparse.Namespace) -> Rows:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "labels.json"
-        write_labels(path, count)
-        seconds, peak = subprocess.check_output([sys.executable, "-c", _LOAD, path, str(count)]).split()
-        return {
-            "seconds": float(seconds),
-            "peak_mb": int(peak) / 1024,
-            "file_mb": path.stat().st_size / 2**20,
-        }
-
-
-if __name__ == "__main__":
-    print(
-        "150,000 annotations, {file_mb:.0f} MB: {seconds:.1f} s, {peak_mb:.0f} MB at the peak".format(
-            **measure()
-        )
-    )
+        write_labels(path := Path(folder, "labels.json"), COUNT)
+        elapsed, peak = apart(load, str(path))
+    yield f"Load {COUNT:,} COCO annotations", f"{elapsed:.1f} s; {peak:.2f} GB at the peak"

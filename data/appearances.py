@@ -23,9 +23,7 @@ def prepare(labels: Path, out: Path, images: Path | None = None) -> None:
     groups = defaultdict(list)
     for picture in dataset[dataset.picture_index[dataset.labelled]].pictures:
         if not (match := _APPEARANCE.search(picture.name)):
-            raise DGPoseError(
-                f"{labels}: {picture.name} is not named like a Market-1501 or DeepFashion picture"
-            )
+            raise DGPoseError(f"{labels}: {picture.name} is not named like a Market-1501 or DeepFashion picture")
         groups[match[0]].append(picture)
     kept = {name: pictures for name, pictures in groups.items() if len(pictures) > 1}
     check_pictures([picture for pictures in kept.values() for picture in pictures])

@@ -36,9 +36,7 @@ def read_release(release: Path) -> Dataset:
         except DGPoseError as error:
             print(f"Left out: {error}", file=sys.stderr)
     if not sequences:
-        raise DGPoseError(
-            f"{release}: found no S*/MyPoseFeatures/D2_Positions/*.cdf with its S*/Videos/*.mp4"
-        )
+        raise DGPoseError(f"{release}: found no S*/MyPoseFeatures/D2_Positions/*.cdf with its S*/Videos/*.mp4")
     return merge(sequences)
 
 

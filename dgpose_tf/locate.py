@@ -14,9 +14,7 @@ def model_file(path: PathLike | None, shipped: str = "estimator.keras") -> Path:
     file = SHIPPED / shipped if path is None else Path(path)
     if file.is_dir():
         if not (file / RUN_MODEL).is_file():
-            raise DGPoseError(
-                f"{path}: holds no {RUN_MODEL}; it is not a run folder, or has no checkpoint yet"
-            )
+            raise DGPoseError(f"{path}: holds no {RUN_MODEL}; it is not a run folder, or has no checkpoint yet")
         return file / RUN_MODEL
     if not file.exists():
         raise DGPoseError(f"{file}: no such model")

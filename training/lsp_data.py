@@ -1,6 +1,7 @@
 """The data that the LSP scripts share."""
 
 import argparse
+from dataclasses import replace
 
 import dgpose_tf as dg
 
@@ -20,4 +21,5 @@ def load(args: argparse.Namespace, repeats: int = 3) -> tuple[dg.Dataset, dg.Dat
     """
     lsp = dg.load_dataset(args.lsp)
     own, validation = lsp.subset("train").split(0.2)
+    validation = replace(validation, pictures=[p._replace(subset="validation") for p in validation.pictures])
     return sum([own] * repeats, dg.load_dataset(args.extended)), validation, lsp.subset("test")

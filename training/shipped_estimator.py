@@ -3,7 +3,6 @@
 Repeat the command to resume. `--init shipped` starts another stage from the weights in the package.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
 import lsp_data
@@ -24,7 +23,6 @@ parser.add_argument("--init", default="imagenet")
 parser.add_argument("--rate", type=float, default=3e-3, help="the peak learning rate")
 args = parser.parse_args()
 train, validation, _ = lsp_data.load(args)
-validation = replace(validation, pictures=[p._replace(subset="validation") for p in validation.pictures])
 
 
 def build(settings: dg.Settings, data: dg.Dataset) -> dg.SemiDGPose:
@@ -38,5 +36,5 @@ settings = dg.Settings(minutes=args.minutes, batch_size=64, init=args.init)
 model = dg.train(train + validation, args.out, settings, checkpoint_every=1000, build=build)
 weights = Path(args.out, "shipped", "estimator.keras")
 save_float16(model.get_estimator(), weights, overwrite=True)
-dg.export_tflite(weights, weights.with_suffix(".tflite"), "float16", overwrite=True)
+dg.export_tflite(weights, weights.with_suffix(".tflite"), overwrite=True)
 print(dg.evaluate(weights.with_suffix(".tflite"), validation))

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from dgpose_tf.cli.options import quiet_native_logs
 from dgpose_tf.errors import DGPoseError
 
-COMMANDS = ("train", "predict", "evaluate", "export", "inspect", "convert")
+COMMANDS = ("train", "predict", "evaluate", "export", "transfer", "sample", "reconstruct", "edit", "inspect", "convert")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -44,5 +45,7 @@ def _run(args: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # joint names in any script, in any locale
     with quiet_native_logs():
         return _run(args)

@@ -8,12 +8,8 @@ from dgpose_tf.errors import DGPoseError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser, "a run folder or a .keras file")
-    parser.add_argument(
-        "--format", choices=["tflite", "saved-model"], default="tflite", help="(default: tflite)"
-    )
-    parser.add_argument(
-        "--out", required=True, metavar="PATH", help="a .tflite file, or a folder of versions"
-    )
+    parser.add_argument("--format", choices=["tflite", "saved-model"], default="tflite", help="(default: tflite)")
+    parser.add_argument("--out", required=True, metavar="PATH", help="a .tflite file, or a folder of versions")
     parser.add_argument("--quantize", choices=["float16", "int8"], help="for TFLite (default: float32)")
 
 

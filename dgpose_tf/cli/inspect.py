@@ -21,21 +21,15 @@ _COLUMNS, _TILES, _CELL, _CAPTION = 6, 24, 256, 18
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", nargs="+", metavar="DATA", help="label files or folders, merged by joint name"
-    )
+    parser.add_argument("data", nargs="+", metavar="DATA", help="label files or folders, merged by joint name")
     parser.add_argument("--images", metavar="FOLDER", help="where the pictures are, if not near the labels")
-    parser.add_argument(
-        "--subset", choices=("train", "validation", "test"), help="only this part of the data"
-    )
+    parser.add_argument("--subset", choices=("train", "validation", "test"), help="only this part of the data")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_arguments(parser)
     parser.add_argument("--out", metavar="PICTURE", help="the contact sheet (default: contact-sheet.png)")
-    parser.add_argument(
-        "--all", action="store_true", help=f"list every case, not {_CASES_SHOWN} of each finding"
-    )
+    parser.add_argument("--all", action="store_true", help=f"list every case, not {_CASES_SHOWN} of each finding")
 
 
 def load_data(args: argparse.Namespace) -> "Dataset":
@@ -46,9 +40,7 @@ def load_data(args: argparse.Namespace) -> "Dataset":
         return dataset
     if not len(chosen := dataset.subset(args.subset)):
         stated = ", ".join(sorted({picture.subset for picture in dataset.pictures} - {""})) or "no subsets"
-        raise DGPoseError(
-            f"{dataset.name}: no picture is in the subset {args.subset}; the labels state {stated}"
-        )
+        raise DGPoseError(f"{dataset.name}: no picture is in the subset {args.subset}; the labels state {stated}")
     return chosen
 
 
@@ -75,9 +67,7 @@ def _print_counts(dataset: "Dataset") -> None:
     print(f"  {'joint':{width}}  labelled  occluded  flips with")
     for index, (name, partner) in enumerate(zip(skeleton.joints, skeleton.flip_order, strict=True)):
         flips = skeleton.joints[partner] if partner != index else ""
-        print(
-            f"  {name:{width}}  {totals[index]:8,}  {dataset.occluded[:, index].sum():8,}  {flips}".rstrip()
-        )
+        print(f"  {name:{width}}  {totals[index]:8,}  {dataset.occluded[:, index].sum():8,}  {flips}".rstrip())
     if skeleton.bones:
         bones = "  bones: " + ", ".join(map("-".join, skeleton.bones))
         print(textwrap.fill(bones, 100, subsequent_indent="    ", break_on_hyphens=False))
@@ -153,9 +143,7 @@ def run(args: argparse.Namespace) -> int:
     findings = examine(dataset)
     _print_findings(findings, None if args.all else _CASES_SHOWN)
     if (page := _contact_sheet(dataset, findings)) is None:
-        print(
-            "\nNo picture is fit for a contact sheet. If they are elsewhere, name their folder with --images."
-        )
+        print("\nNo picture is fit for a contact sheet. If they are elsewhere, name their folder with --images.")
     else:
         write_image(out, page)
         print(f"\nContact sheet: {out} (the subject's left is orange, and its right is blue)")

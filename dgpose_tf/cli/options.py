@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-def add_model(
-    parser: argparse.ArgumentParser, kinds: str = "a run folder, a .keras or a .tflite file"
-) -> None:
+def add_model(parser: argparse.ArgumentParser, kinds: str = "a run folder, a .keras or a .tflite file") -> None:
     parser.add_argument("--model", help=f"{kinds} (default: the shipped model)")
 
 
@@ -27,7 +25,7 @@ def quiet_native_logs() -> Iterator[None]:
     """
     sys.stderr.flush()
     python_stderr, real = sys.stderr, os.dup(2)
-    with tempfile.TemporaryFile() as held, open(real, "w", 1, errors="backslashreplace") as terminal:
+    with tempfile.TemporaryFile() as held, os.fdopen(real, "w", 1, errors="backslashreplace") as terminal:
         os.dup2(held.fileno(), 2)
         if python_stderr is sys.__stderr__:
             sys.stderr = terminal

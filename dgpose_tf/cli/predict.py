@@ -14,9 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="new labels: .json (COCO), .csv (DeepLabCut) or .yaml (YOLO); without it, joints are printed",
     )
-    parser.add_argument(
-        "--overlay", metavar="PATH", help="a new picture, folder or video with the poses drawn"
-    )
+    parser.add_argument("--overlay", metavar="PATH", help="a new picture, folder or video with the poses drawn")
     parser.add_argument(
         "--box",
         action="append",
@@ -25,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("X", "Y", "W", "H"),
         help="a subject's box; repeat it for several subjects",
     )
-    parser.add_argument(
-        "--no-smoothing", action="store_true", help="give each video frame's joints unfiltered"
-    )
+    parser.add_argument("--no-smoothing", action="store_true", help="give each video frame's joints unfiltered")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -159,9 +159,7 @@ class Dataset:
             raise DGPoseError(f"the held-out fraction must lie between 0 and 1, not {fraction}")
         labelled = np.unique(self.picture_index[self.labelled])
         if len(labelled) < 2:
-            raise DGPoseError(
-                f"{self.name}: a split needs 2 labelled pictures, and there are {len(labelled)}"
-            )
+            raise DGPoseError(f"{self.name}: a split needs 2 labelled pictures, and there are {len(labelled)}")
         count = np.clip(round(fraction * len(labelled)), 1, len(labelled) - 1)
         held = np.zeros(len(self), bool)
         held[np.random.default_rng(seed).choice(labelled, count, replace=False)] = True

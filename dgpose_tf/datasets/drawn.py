@@ -114,9 +114,7 @@ def _gecko(rng: np.random.Generator) -> Figure:
         Stroke(head, head, 0.11, skin),
         Stroke(0j, chest, 0.025, skin * 0.6),
     ]
-    return joints, strokes + [
-        Stroke(head + o * ahead, head + o * ahead, 0.025, _DARK) for o in (0.035j, -0.035j)
-    ]
+    return joints, strokes + [Stroke(head + o * ahead, head + o * ahead, 0.025, _DARK) for o in (0.035j, -0.035j)]
 
 
 _KINDS: dict[str, tuple[Skeleton, Callable[[np.random.Generator], Figure]]] = {
@@ -129,15 +127,11 @@ def _scene(rng: np.random.Generator, size: tuple[int, int]) -> np.ndarray:
     pixels = cv2.resize(rng.integers(90, 250, (3, 2, 3), np.uint8), size, interpolation=cv2.INTER_CUBIC)
     for _ in range(5):
         corner, extent = rng.integers(0, size), rng.integers(4, max(size) // 4 + 5, 2)
-        cv2.rectangle(
-            pixels, corner.tolist(), (corner + extent).tolist(), rng.integers(80, 250, 3).tolist(), -1
-        )
+        cv2.rectangle(pixels, corner.tolist(), (corner + extent).tolist(), rng.integers(80, 250, 3).tolist(), -1)
     return cv2.blur(pixels, (5, 5))
 
 
-def draw_figures(
-    count: int, kind: str = "person", size: tuple[int, int] = (320, 240), seed: int = 0
-) -> Dataset:
+def draw_figures(count: int, kind: str = "person", size: tuple[int, int] = (320, 240), seed: int = 0) -> Dataset:
     """`count` pictures of `size` (width, height), each with one "person" or "gecko" somewhere in it."""
     if kind not in _KINDS:
         raise DGPoseError(f"the kind must be one of {', '.join(_KINDS)}, not {kind!r}")

@@ -53,9 +53,7 @@ def _misplaced(dataset: Dataset, sizes: np.ndarray) -> Iterator[Finding]:
         strays = _outside(joints, boxes).sum(1)
         fits_swapped = ~_outside(joints[..., ::-1], boxes).any(1)
         swapped |= fits_swapped & (strays >= np.maximum(share * labelled.sum(1), 1))
-    yield Finding(
-        "x and y are likely swapped", _cases(dataset, labelled & swapped[:, None]) or _lying(dataset)
-    )
+    yield Finding("x and y are likely swapped", _cases(dataset, labelled & swapped[:, None]) or _lying(dataset))
     yield Finding("Joints lie outside the picture", _cases(dataset, outside & ~swapped[:, None]))
     at_origin = (joints == 0).all(-1)
     yield Finding("Joints lie at exactly (0, 0), which may stand for unlabelled", _cases(dataset, at_origin))

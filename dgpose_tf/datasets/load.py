@@ -93,17 +93,13 @@ def _read_parts(folder: Path, locator: Locator) -> dict[Path, Dataset]:
     if not parts:
         if refusals:
             raise refusals[0]
-        if label := next(
-            (p for p in list_files(folder, {".txt"}) if "labels" in p.relative_to(folder).parts), None
-        ):
+        if label := next((p for p in list_files(folder, {".txt"}) if "labels" in p.relative_to(folder).parts), None):
             raise DGPoseError(f"{label}: {_YOLO_ADVICE}, and {folder} has none")
         if unknown:
             _logger.warning("%s is not in a known format of labels, so only pictures are read", unknown[0])
     predicted = [path for path, part in parts.items() if part.model_labelled]
     if predicted and any(part.labelled.any() and not part.model_labelled for part in parts.values()):
-        _logger.warning(
-            "%s is passed over: beside other labels, a model's are used only if named", predicted[0]
-        )
+        _logger.warning("%s is passed over: beside other labels, a model's are used only if named", predicted[0])
         return {path: part for path, part in parts.items() if not part.model_labelled}
     return parts
 

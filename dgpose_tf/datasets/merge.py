@@ -42,9 +42,7 @@ def merge(datasets: Sequence[Dataset]) -> Dataset:
         if dataset.skeleton is skeleton or not len(dataset.skeleton):
             continue
         if len(skeleton) and not skeleton.shared_with(dataset.skeleton)[0]:
-            raise DGPoseError(
-                f"{dataset.name}: wrong skeleton: it shares no joint name with {datasets[0].name}"
-            )
+            raise DGPoseError(f"{dataset.name}: wrong skeleton: it shares no joint name with {datasets[0].name}")
         numbered = all(map(is_placeholder, skeleton.joints + dataset.skeleton.joints))
         if numbered and len(skeleton) not in (0, len(dataset.skeleton)):
             raise DGPoseError(

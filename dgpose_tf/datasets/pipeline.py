@@ -71,7 +71,7 @@ class TrainingBatches:
         for row in rows:
             rng = np.random.default_rng([self.seed, int(step), row, 1])
             turn, place = divmod(row, self.spec.generative_every)
-            if place == 0 and len(unlabelled) and (turn + step) % 2:
+            if place == 0 and self.spec.uses_unlabelled and len(unlabelled) and (turn + step) % 2:
                 sample = unlabelled[rng.integers(len(unlabelled))]
             else:
                 sample = order[(offset * self.batch_size + row) % len(order)]
@@ -93,7 +93,7 @@ def epochs(data: Dataset, spec: BatchSpec, batch_size: int, seed: int) -> tf.dat
     return batches.at(steps.apply(tf.data.experimental.assert_cardinality(count)))
 
 
-def plain_crops(data: Dataset, spec: BatchSpec, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+def _plain_crops(data: Dataset, spec: BatchSpec, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """The crops of the subjects at `rows`, and their views [N, 3]. One with no extent gets the whole picture."""
     views, images = subject_views(data, spec.framing)[rows], []
     for view, row in zip(views, rows, strict=True):
@@ -115,7 +115,7 @@ def plain(data: Dataset, spec: BatchSpec, batch_size: int) -> tf.data.Dataset:
     @functools.lru_cache(None if count <= KEPT_CROPS else 0)
     def make(start: int) -> Batch:
         rows = np.arange(start, min(start + batch_size, count))
-        images, views = plain_crops(data, spec, rows)
+        images, views = _plain_crops(data, spec, rows)
         return _batch(spec, images, to_view(data.joints[rows], views))
 
     return _mapped(tf.data.Dataset.range(0, count, batch_size), make, spec, None)

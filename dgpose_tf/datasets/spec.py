@@ -1,7 +1,9 @@
 """What a model needs of its batches, and how that is chosen from the labels."""
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +34,9 @@ class Augmentation:
     empty: float = 0.03  # the share that show no subject
 
 
+NO_AUGMENTATION = Augmentation(False, rotation=0, zoom=1, shift=0, colour=0, occlusion=0, whole=0, partial=0, empty=0)
+
+
 @dataclass(frozen=True)
 class BatchSpec:
     """Batches are dicts: uint8 `images` [B, S, S, 3], `joints` [B, J, 2] in 0 to 1, and `mask` [B, J].
@@ -44,6 +49,16 @@ class BatchSpec:
     framing: Framing = field(default_factory=Framing)
     augmentation: Augmentation = field(default_factory=Augmentation)
     generative_every: int = 8  # every nth row goes through the decoder, and only those rows are unlabelled
+    uses_unlabelled: bool = True
+
+    def to_config(self) -> dict[str, Any]:
+        return asdict(self) | {"skeleton": self.skeleton.to_config(), "framing": self.framing.to_config()}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "BatchSpec":
+        readers = {"skeleton": Skeleton.from_config, "framing": Framing.from_config}
+        records: dict[str, Any] = {name: read(config[name]) for name, read in readers.items()}
+        return cls(**{**config, **records, "augmentation": Augmentation(**config["augmentation"])})
 
     @classmethod
     def from_labels(cls, data: Dataset, size: int = 192) -> "BatchSpec":

@@ -69,9 +69,7 @@ class Tiles:
             and neighbour.source == picture.source
         ]
         frames = read_pictures([self._pictures[self._owners[other]] for other in nearby])
-        return [self._store(other, pixels) for other, pixels in zip(nearby, frames, strict=True)][
-            nearby.index(index)
-        ]
+        return [self._store(other, pixels) for other, pixels in zip(nearby, frames, strict=True)][nearby.index(index)]
 
     def _store(self, index: int, pixels: np.ndarray) -> bytes:
         region = self._regions[index]

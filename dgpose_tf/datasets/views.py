@@ -6,7 +6,7 @@ import numpy as np
 from dgpose_tf.datasets.dataset import Dataset
 from dgpose_tf.datasets.spec import BatchSpec, subject_views
 from dgpose_tf.datasets.tiles import Tile, Tiles
-from dgpose_tf.pose.geometry import bounds
+from dgpose_tf.pose.geometry import bounds, mirrored
 
 NEAR = 2.2  # the side of the tile kept around a subject, in crops
 OUT_OF_VIEW = -1.0
@@ -24,7 +24,6 @@ class Views:
         bare = np.setdiff1d(np.arange(len(data)), data.picture_index)
         self._owners = np.concatenate([data.picture_index, bare])
         self._joints, self._nothing = data.joints, np.full((len(spec.skeleton), 2), np.nan)
-        self._flip_order = spec.skeleton.flip_order
         self.labelled = np.flatnonzero(data.labelled)
         self.unlabelled = np.setdiff1d(np.arange(len(self._owners)), self.labelled)
 
@@ -43,13 +42,9 @@ class Views:
 
         centres, reach = self._crops[:, :2] + self._crops[:, 2:] / 2, self._crops[:, 2:] * NEAR / 2
         regions = np.concatenate([centres - reach, centres + reach], 1)
-        self._near = Tiles(
-            data.pictures, sizes, self._owners, regions, self._crops[:, 2] / (1.2 * self._side)
-        )
+        self._near = Tiles(data.pictures, sizes, self._owners, regions, self._crops[:, 2] / (1.2 * self._side))
         regions = np.concatenate([sizes * 0, sizes], 1)
-        self._far = Tiles(
-            data.pictures, sizes, np.arange(len(data)), regions, wholes[:, 2] / (2 * self._side)
-        )
+        self._far = Tiles(data.pictures, sizes, np.arange(len(data)), regions, wholes[:, 2] / (2 * self._side))
 
     def draw(self, sample: int, rng: np.random.Generator, clean: bool) -> View:
         """One view. A `clean` one, for the decoder, is a crop of the whole subject with nothing hidden."""
@@ -68,7 +63,7 @@ class Views:
             if not clean and rng.random() < vary.occlusion:
                 self._occlude(pixels, joints, rng)
         if vary.flip and rng.random() < 0.5:
-            pixels, joints = cv2.flip(pixels, 1), (joints * (-1, 1) + (1, 0))[self._flip_order]
+            pixels, joints = cv2.flip(pixels, 1), mirrored(self.spec.skeleton, joints)
         return pixels, joints
 
     def _labels(self, sample: int) -> np.ndarray:
@@ -180,15 +175,11 @@ class Views:
             shorter = (strips[:, 2:] - strips[:, :2]).min(1)
             if shorter.max() > max(width / 8, height / 8, 8):
                 tile = self._far[picture]
-                x0, y0, x1, y1 = np.round(
-                    strips[shorter.argmax()] / np.tile(np.diag(tile.to_picture)[:2], 2)
-                ).astype(int)
-                strip = self._recolour(tile.pixels[y0:y1, x0:x1], rng)
-                scale = (
-                    self._side
-                    / max(strip.shape)
-                    * (max(strip.shape) / min(strip.shape[:2])) ** rng.uniform(0, 1.2)
+                x0, y0, x1, y1 = np.round(strips[shorter.argmax()] / np.tile(np.diag(tile.to_picture)[:2], 2)).astype(
+                    int
                 )
+                strip = self._recolour(tile.pixels[y0:y1, x0:x1], rng)
+                scale = self._side / max(strip.shape) * (max(strip.shape) / min(strip.shape[:2])) ** rng.uniform(0, 1.2)
                 matrix = np.column_stack(
                     [np.eye(2) * scale, rng.random(2) * (self._side - scale * np.array(strip.shape[1::-1]))]
                 )
@@ -211,11 +202,7 @@ class Views:
     def _occlude(self, pixels: np.ndarray, joints: np.ndarray, rng: np.random.Generator) -> None:
         """Cover the place near one joint with a patch from elsewhere. The joint keeps its label."""
         size = (rng.uniform(0.1, 0.3, 2) * self._side).astype(int)
-        centre = np.nan_to_num(joints[rng.integers(len(joints))], nan=rng.random()) + rng.uniform(
-            -0.1, 0.1, 2
-        )
+        centre = np.nan_to_num(joints[rng.integers(len(joints))], nan=rng.random()) + rng.uniform(-0.1, 0.1, 2)
         x, y = np.clip(centre * self._side - size / 2, 0, self._side - size).astype(int)
         (from_x, from_y), (width, height) = rng.integers(0, self._side - size), size
-        pixels[y : y + height, x : x + width] = pixels[from_y : from_y + height, from_x : from_x + width][
-            ::-1
-        ].copy()
+        pixels[y : y + height, x : x + width] = pixels[from_y : from_y + height, from_x : from_x + width][::-1].copy()

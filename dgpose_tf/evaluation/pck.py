@@ -2,18 +2,22 @@
 
 import numpy as np
 
-from dgpose_tf.datasets.dataset import Dataset
 from dgpose_tf.pose.geometry import pck_lengths
 from dgpose_tf.pose.skeleton import HUMAN, Skeleton
 
+THRESHOLDS = [step / 100 for step in range(51)]  # of a PCK curve
 LIMBS = Skeleton.from_names(HUMAN.joints[:12])  # all but the neck and the top of the head
 
 
-def relative_errors(truth: Dataset, joints: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Distances [N, J] in PCK lengths: NaN where there is no label or no length, infinite where no answer."""
-    lengths = pck_lengths(truth.skeleton, truth.joints, sides)
-    distances = np.linalg.norm(np.nan_to_num(joints, nan=np.inf) - truth.joints, axis=-1)
-    return distances / np.where(lengths > 0, lengths, np.nan)[:, None]
+def distances(truth: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """[N, J] in pixels: NaN where there is no label, and infinite where there is no answer."""
+    return np.linalg.norm(np.nan_to_num(joints, nan=np.inf) - truth, axis=-1)
+
+
+def relative_errors(skeleton: Skeleton, truth: np.ndarray, joints: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """`distances` in PCK lengths, and NaN where there is no length. `sides` [N] are the subjects' longer sides."""
+    lengths = pck_lengths(skeleton, truth, sides)
+    return distances(truth, joints) / np.where(lengths > 0, lengths, np.nan)[:, None]
 
 
 def pck(errors: np.ndarray, threshold: float = 0.2) -> float | None:

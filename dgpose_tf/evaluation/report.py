@@ -1,7 +1,7 @@
 """An estimator's accuracy on a data set, beside a control that sees no pixels."""
 
-import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,12 @@ from dgpose_tf.datasets.pictures import check_pictures, read_pictures
 from dgpose_tf.datasets.spec import subject_views
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.evaluation.oks import oks_ap
-from dgpose_tf.evaluation.pck import calibration, limb_pck, pck, relative_errors
-from dgpose_tf.files import PathLike, atomic
+from dgpose_tf.evaluation.pck import THRESHOLDS, calibration, distances, limb_pck, pck, relative_errors
+from dgpose_tf.evaluation.tables import table, write_json
 from dgpose_tf.inference.estimator import PoseEstimator
 from dgpose_tf.inference.threads import ordered_map
 from dgpose_tf.pose.framing import to_picture, to_view
 
-THRESHOLDS = [step / 100 for step in range(51)]
 CROPS, WHOLE, CONTROL = "crops", "whole pictures", "mean pose"
 
 
@@ -51,35 +50,22 @@ class Report:
         titles = {"pck": "PCK@0.2", "limb_pck": "PCK@0.2, 12 limb joints", "pck_at_half": "PCK@0.5"}
         titles |= {"median_pixels": "median error, px", "oks_ap": "OKS AP", "subjects": "subjects"}
         rows |= {title: [getattr(result, field) for result in results] for field, title in titles.items()}
-        width = max(map(len, rows))
+        return table(list(self.results), rows)
 
-        def cell(value: Any) -> str:
-            return f"{'-' if value is None else f'{value:.1f}' if isinstance(value, float) else value:>16}"
-
-        lines = [("", list(self.results)), *(row for row in rows.items() if set(row[1]) != {None})]
-        return "\n".join(title.ljust(width) + "".join(map(cell, values)) for title, values in lines)
-
-    def save(self, folder: PathLike) -> None:
-        """Make a new folder with `report.json`, `pck.png` and `calibration.png`."""
+    def write(self, folder: Path) -> None:
+        """Add `report.json`, `pck.png` and `calibration.png` to a folder."""
         from dgpose_tf.plots.charts import plot_calibration, plot_pck
 
-        with atomic(folder) as staged:
-            staged.mkdir()
-            results = {name: asdict(result) for name, result in self.results.items()}
-            (staged / "report.json").write_text(
-                json.dumps({"version": 1, "thresholds": THRESHOLDS, **results}, indent=1)
-            )
-            plot_pck(
-                THRESHOLDS, {name: result["curve"] for name, result in results.items()}, staged / "pck.png"
-            )
-            scored = {name: result["calibration"] for name, result in results.items() if name != CONTROL}
-            plot_calibration(scored, staged / "calibration.png")
+        write_json(folder / "report.json", {name: asdict(result) for name, result in self.results.items()})
+        plot_pck(THRESHOLDS, {name: result.curve for name, result in self.results.items()}, folder / "pck.png")
+        scored = {name: result.calibration for name, result in self.results.items() if name != CONTROL}
+        plot_calibration(scored, folder / "calibration.png")
 
 
 def measure(truth: Dataset, joints: np.ndarray, scores: np.ndarray, sides: np.ndarray) -> Result:
     """Answers [N, J, 2] row for row with the labels, NaN for none. `sides` [N] are the subjects' longer sides."""
-    errors = relative_errors(truth, joints, sides)
-    pixels = np.linalg.norm(np.nan_to_num(joints, nan=np.inf) - truth.joints, axis=-1)
+    errors = relative_errors(truth.skeleton, truth.joints, joints, sides)
+    pixels = distances(truth.joints, joints)
     median = float(np.median(pixels[~np.isnan(pixels)]))
     return Result(
         subjects=len(joints),
@@ -126,9 +112,7 @@ def evaluate(model: Any, data: Dataset, *, whole: bool = True) -> Report:
     sides, scores = views[:, 2] / framing.margin, np.nan_to_num(found[..., 2])
     results = {CROPS: measure(data, found[0, ..., :2], scores[0], sides)}
     if (rows := alone[data.picture_index]).any():
-        results[WHOLE] = measure(
-            data.with_subjects(rows), found[1, rows, :, :2], scores[1, rows], sides[rows]
-        )
+        results[WHOLE] = measure(data.with_subjects(rows), found[1, rows, :, :2], scores[1, rows], sides[rows])
     mean_pose = np.ma.masked_invalid(to_view(data.joints, views)).mean(0).filled(0.5)
     results[CONTROL] = measure(data, to_picture(mean_pose, views), np.ones_like(scores[0]), sides)
     return Report(results)

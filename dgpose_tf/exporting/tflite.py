@@ -1,13 +1,13 @@
 """TFLite files with builtin operations only."""
 
-import contextlib
-import io
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.exporting.frozen import check_joints, check_pictures, frozen
@@ -15,7 +15,6 @@ from dgpose_tf.files import PathLike, atomic, refuse_existing
 from dgpose_tf.inference.backends import RECORDS, LiteBackend, records_json
 from dgpose_tf.models.storage import as_estimator
 from dgpose_tf.networks.estimator import Estimator
-from dgpose_tf.networks.heatmap_net import read_heatmaps
 from dgpose_tf.networks.layers import Ranged
 
 # How well the file's heatmaps must correlate with Keras's, for each value of `quantize`.
@@ -27,11 +26,9 @@ def _fake_quantize(x: tf.Tensor, lowest: float, highest: float) -> tf.Tensor:
 
 
 def _with_int8_marks(estimator: Estimator) -> Estimator:
-    """A copy that marks each layer's range for the converter. Heatmaps are still read in float."""
-    if not estimator.network.layers[-1].output_range.numpy().any():
-        raise DGPoseError(
-            "int8 needs the activation ranges that training records, and this model has not trained"
-        )
+    """A copy that marks each layer's range for the converter. The outputs are still read in float."""
+    if not any(layer.output_range.numpy().any() for layer in estimator.network.layers if isinstance(layer, Ranged)):
+        raise DGPoseError("int8 needs the activation ranges that training records, and this model has not trained")
     marked = estimator.copy()
     for layer in marked.network.layers:
         if isinstance(layer, Ranged):
@@ -46,18 +43,28 @@ def _convert(estimator: Estimator, quantize: str | None) -> bytes:
     )
 
     @tf.function(input_signature=[tf.TensorSpec((1, side, side, 3), tf.uint8, "image")], autograph=False)
-    def estimate(image: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def estimate(image: tf.Tensor) -> dict[str, tf.Tensor]:
         logits = network(image)
-        joints, _, scores = read_heatmaps(logits)
-        return tf.concat([joints, scores[..., None]], -1), logits
+        joints, _, scores = estimator.read(logits)
+        return {
+            "joints": tf.concat([joints, scores[..., None]], -1),
+            "heatmaps" if estimator.has_heatmaps else "posterior": logits,
+        }
 
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([estimate.get_concrete_function()])
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([estimate.get_concrete_function()], tf.Module())
     if quantize:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if quantize == "float16":
         converter.target_spec.supported_types = [tf.float16]
-    with contextlib.redirect_stdout(io.StringIO()):
-        return converter.convert()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Statistics for quantized inputs")  # the input is plain pixels
+        content = bytearray(converter.convert())
+    # The converter lists outputs in an order of its own, and apps read the joints as the first.
+    graph = schema.Model.GetRootAs(content).Subgraphs(0)
+    graph.OutputsAsNumpy()[:] = sorted(
+        graph.OutputsAsNumpy(), key=lambda index: graph.Tensors(index).ShapeAsNumpy().prod()
+    )
+    return bytes(content)
 
 
 def _check(path: Path, estimator: Estimator, quantize: str | None) -> None:
@@ -67,17 +74,13 @@ def _check(path: Path, estimator: Estimator, quantize: str | None) -> None:
     expected = estimator.network(np.stack(crops), training=False).numpy()
     agreement = np.corrcoef(logits.ravel(), expected.ravel())[0, 1] if expected.std() > 1e-3 else 1.0
     if not agreement >= AGREEMENT[quantize]:
-        raise DGPoseError(
-            f"the TFLite file was not written: its heatmaps correlate {agreement:.3f} with Keras's"
-        )
+        raise DGPoseError(f"the TFLite file was not written: its heatmaps correlate {agreement:.3f} with Keras's")
     # These pictures need not hold the model's subject, and int8 moves the peaks of flat heatmaps freely.
-    wanted = read_heatmaps(logits if quantize == "int8" else expected)[0].numpy()
+    wanted = estimator.read(logits if quantize == "int8" else expected)[0].numpy()
     check_joints(joints[..., :2] * side, wanted * side, "TFLite file")
 
 
-def export_tflite(
-    model: Any, path: PathLike, quantize: str | None = None, *, overwrite: bool = False
-) -> None:
+def export_tflite(model: Any, path: PathLike, quantize: str | None = None, *, overwrite: bool = False) -> None:
     """Write the estimator of a model (in memory, on disk, or None for the shipped one).
 
     `quantize` is None for float32, "float16" or "int8". The file carries its skeleton and framing.

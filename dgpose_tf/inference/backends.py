@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from dgpose_tf.datasets.formats.skeletons import COCO
 from dgpose_tf.errors import DGPoseError, check_version
 from dgpose_tf.pose.framing import Framing
 from dgpose_tf.pose.skeleton import Skeleton
 
-RECORDS = (
-    "dgpose.json"  # a member of the zip archive that ends a TFLite file, as TFLite's associated files do
-)
+RECORDS = "dgpose.json"  # a member of the zip archive that ends a TFLite file, as TFLite's associated files do
 VERSION = 1
 MAX_RECORD_BYTES = 2**20
 
@@ -24,42 +23,45 @@ def records_json(skeleton: Skeleton, framing: Framing) -> str:
     return json.dumps({"dgpose": VERSION, "skeleton": skeleton.to_config(), "framing": framing.to_config()})
 
 
-class LiteModel:
-    """Any one-input TFLite file, with an interpreter for each thread that calls it."""
+class LiteBackend:
+    """A file from `dgpose export`, or a single-pose MoveNet with uint8 input. Each thread has its own interpreter."""
 
     def __init__(self, path: Path) -> None:
         self._content, self._local = path.read_bytes(), threading.local()
-
-    def run(self, crop: np.ndarray, output: int = 0) -> np.ndarray:
-        if not hasattr(self._local, "interpreter"):
-            interpreter = Interpreter(model_content=self._content, num_threads=1)
-            interpreter.allocate_tensors()
-            self._local.interpreter, self._local.input = (
-                interpreter,
-                interpreter.get_input_details()[0]["index"],
-            )
-            self._local.outputs = [details["index"] for details in interpreter.get_output_details()]
-        self._local.interpreter.set_tensor(self._local.input, crop[None])
-        self._local.interpreter.invoke()
-        return self._local.interpreter.get_tensor(self._local.outputs[output])[0]
-
-
-class LiteBackend(LiteModel):
-    """Gives [J, 3] as x, y (0 to 1 of the crop) and score."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
         try:
+            interpreter = self._interpreter()
+            image, found = interpreter.get_input_details()[0], interpreter.get_output_details()[0]
+            self._input, self._outputs = (
+                image["index"],
+                [output["index"] for output in interpreter.get_output_details()],
+            )
+            self._is_movenet = image["dtype"] == np.uint8 and found["shape"].tolist() == [1, 1, 17, 3]
+            if self._is_movenet:
+                self.skeleton, self.framing = COCO, Framing(int(image["shape"][1]), subject_scale=0.2)
+                return
             with zipfile.ZipFile(path) as archive, archive.open(RECORDS) as stream:
                 records = json.loads(stream.read(MAX_RECORD_BYTES))
             check_version(records["dgpose"], VERSION, "it")
             self.skeleton = Skeleton.from_config(records["skeleton"])
             self.framing = Framing.from_config(records["framing"])
-            self.run(np.zeros((self.framing.size, self.framing.size, 3), np.uint8))
         except DGPoseError as error:
             raise DGPoseError(f"{path}: {error}") from None
         except (zipfile.BadZipFile, KeyError, TypeError, ValueError, RuntimeError):
             raise DGPoseError(f"{path}: is damaged, or was not written by `dgpose export`") from None
+
+    def _interpreter(self) -> Interpreter:
+        if not hasattr(self._local, "interpreter"):
+            self._local.interpreter = Interpreter(model_content=self._content, num_threads=1)
+            self._local.interpreter.allocate_tensors()
+        return self._local.interpreter
+
+    def run(self, crop: np.ndarray, output: int = 0) -> np.ndarray:
+        """The first output is [J, 3] as x, y (0 to 1 of the crop) and score."""
+        interpreter = self._interpreter()
+        interpreter.set_tensor(self._input, crop[None])
+        interpreter.invoke()
+        found = interpreter.get_tensor(self._outputs[output])[0]
+        return found[0][:, [1, 0, 2]] if self._is_movenet else found
 
 
 class KerasBackend:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from dgpose_tf.pose.pose import Pose
 Source = PathLike | np.ndarray
 
 
-def _pixels(source: Source) -> np.ndarray:
+def as_pixels(source: Source) -> np.ndarray:
     return read_image(source) if isinstance(source, str | os.PathLike) else as_rgb(source)
 
 
@@ -31,7 +32,7 @@ class PoseEstimator:
     def __init__(self, model: Any = None) -> None:
         if model is None or isinstance(model, str | os.PathLike):
             model = model_file(model, shipped="estimator.tflite")
-        lite = isinstance(model, os.PathLike) and model.suffix.lower() == ".tflite"
+        lite = isinstance(model, Path) and model.suffix.lower() == ".tflite"
         self._backend = LiteBackend(model) if lite else KerasBackend(model)
         self.skeleton, self.framing = self._backend.skeleton, self._backend.framing
 
@@ -39,9 +40,7 @@ class PoseEstimator:
         """One pass, on the square `view` (left, top, side) of uint8 RGB `pixels`."""
         found = self._backend.run(self.framing.crop(pixels, view))
         scores = found[:, 2]
-        return Pose(
-            self.skeleton, to_picture(found[:, :2], view), scores, bool(self.framing.is_present(scores))
-        )
+        return Pose(self.skeleton, to_picture(found[:, :2], view), scores, bool(self.framing.is_present(scores)))
 
     def _whole_view(self, pixels: np.ndarray) -> np.ndarray:
         return self.framing.whole_view(np.array(pixels.shape[1::-1], float))
@@ -54,7 +53,7 @@ class PoseEstimator:
 
     def estimate(self, picture: Source) -> Pose:
         """Find the main subject of one picture, then refine on its crop."""
-        pixels = _pixels(picture)
+        pixels = as_pixels(picture)
         return self._refined(pixels, self._whole_view(pixels))
 
     def predict(self, pictures: Iterable[Source]) -> list[Pose]:
@@ -65,7 +64,7 @@ class PoseEstimator:
 
     def predict_boxes(self, picture: Source, boxes: Sequence[Sequence[float]] | np.ndarray) -> list[Pose]:
         """A pose for each box, given as x, y, width and height in pixels of the upright picture."""
-        pixels, checked = _pixels(picture), np.asarray(boxes, float)
+        pixels, checked = as_pixels(picture), np.asarray(boxes, float)
         if checked.size and (
             checked.shape[1:] != (4,) or not np.isfinite(checked).all() or (checked[:, 2:] <= 0).any()
         ):
@@ -74,9 +73,7 @@ class PoseEstimator:
             )
         return [self.look(pixels, self.framing.box_view(box)) for box in checked]
 
-    def track(
-        self, video: PathLike | Iterable[Frame], *, smooth: bool = True
-    ) -> Iterator[tuple[Frame, Pose]]:
+    def track(self, video: PathLike | Iterable[Frame], *, smooth: bool = True) -> Iterator[tuple[Frame, Pose]]:
         """Each frame with its pose. The crop follows the subject, and a lost one is sought in the whole frame."""
         frames = read_ahead(read_video(video)) if isinstance(video, str | os.PathLike) else video
         view, steady = None, OneEuroFilter()

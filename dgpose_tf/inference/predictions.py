@@ -64,9 +64,7 @@ def _stills(
 def _frames(estimator: PoseEstimator, source: Path, overlay: Path | None, smooth: bool) -> Iterator[Answer]:
     path = str(source.absolute())
     with write_video(overlay) if overlay else nullcontext() as writer:
-        for frame, pose in tqdm(
-            estimator.track(source, smooth=smooth), unit=" frames", delay=2, disable=None
-        ):
+        for frame, pose in tqdm(estimator.track(source, smooth=smooth), unit=" frames", delay=2, disable=None):
             poses = [pose] if pose.present else []
             if writer:
                 writer.write(_drawn(estimator, frame.pixels, poses), frame.seconds)

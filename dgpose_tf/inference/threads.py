@@ -4,10 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import repeat, takewhile
+from itertools import repeat
 from typing import TypeVar
 
-In, Out = TypeVar("In"), TypeVar("Out")
+In = TypeVar("In")
+Out = TypeVar("Out")
 WORKERS = min(os.cpu_count() or 1, 8)
 
 
@@ -23,6 +24,8 @@ def ordered_map(function: Callable[[In], Out], items: Iterable[In], workers: int
 
 
 def read_ahead(items: Iterator[Out]) -> Iterator[Out]:
-    """The same items, made on another thread."""
-    made = ordered_map(lambda _: [item for item in (next(items, None),) if item is not None], repeat(None), 1)
-    return (item for (item,) in takewhile(bool, made))
+    """The same items, none of which is None, made on another thread."""
+    for item in ordered_map(lambda _: next(items, None), repeat(None), workers=1):
+        if item is None:
+            return
+        yield item

@@ -39,14 +39,10 @@ def list_files(folder: PathLike, suffixes: set[str]) -> list[Path]:
         # Data folders are often links, and a link may lead back up.
         seen.add(os.path.realpath(parent))
         folders[:] = sorted(
-            name
-            for name in folders
-            if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in seen
+            name for name in folders if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in seen
         )
         found += [
-            Path(parent, name)
-            for name in names
-            if name[name.rfind(".") :].lower() in suffixes and not is_hidden(name)
+            Path(parent, name) for name in names if name[name.rfind(".") :].lower() in suffixes and not is_hidden(name)
         ]
     return sorted(found, key=natural_key)
 
@@ -110,12 +106,7 @@ def read_image(path: PathLike, shrink: int = 1) -> np.ndarray:
 def as_rgb(pixels: np.ndarray) -> np.ndarray:
     """Check a picture that came as an array: uint8, grey or RGB."""
     pixels = np.asarray(pixels)
-    if (
-        pixels.dtype != np.uint8
-        or pixels.ndim < 2
-        or pixels.shape[2:] not in ((), (1,), (3,))
-        or not pixels.size
-    ):
+    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,)) or not pixels.size:
         raise DGPoseError(f"a picture must be uint8 [H, W, 3] or [H, W], not {pixels.dtype} {pixels.shape}")
     return pixels if pixels.shape[2:] == (3,) else np.repeat(np.atleast_3d(pixels), 3, axis=2)
 

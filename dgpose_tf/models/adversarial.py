@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.models import hardware
-from dgpose_tf.models.distribution import DistributableModel, Noise, replica_count, share_overflow
+from dgpose_tf.models.distribution import DistributableModel, Noise, never_empty, replica_count, share_overflow
 from dgpose_tf.models.optimizers import Annealed, Muon
 
 Batch = Mapping[str, tf.Tensor]
@@ -56,7 +56,8 @@ class AdversarialModel(DistributableModel):
 
     def __init__(self, logs: Sequence[str], seed: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"dtype": "float32"})
-        self.seed, self.total_steps = seed, None
+        self.seed = seed
+        self.total_steps: int | None = None
         self.step = self.add_weight((), "zeros", "int64", trainable=False, name="step")
         self.progress = self.add_weight((), "zeros", trainable=False, name="progress")  # of the run, 0 to 1
         self.logs = {name: Log(name=name) for name in ("loss", *logs)}
@@ -74,9 +75,7 @@ class AdversarialModel(DistributableModel):
         """Every term of every player's loss, and any measure that is only logged."""
         raise NotImplementedError
 
-    def gan_terms(
-        self, real: tf.Tensor, generated: tf.Tensor, weight: float, training: bool
-    ) -> dict[str, Term]:
+    def gan_terms(self, real: tf.Tensor, generated: tf.Tensor, weight: float, training: bool) -> dict[str, Term]:
         """Eq. 6 on logits, with the non-saturating form for the generator."""
         logits = self.discriminator(tf.concat([real, generated], 0), training=training)
         on_real, on_generated = tf.split(tf.cast(logits, tf.float32), 2)
@@ -86,9 +85,7 @@ class AdversarialModel(DistributableModel):
 
         return {
             "gan": Term(per_picture(tf.nn.softplus(-on_generated)), weight),
-            "discriminator": Term(
-                per_picture(tf.nn.softplus(-on_real) + tf.nn.softplus(on_generated)), self.loss_unit
-            ),
+            "discriminator": Term(per_picture(tf.nn.softplus(-on_real) + tf.nn.softplus(on_generated)), self.loss_unit),
         }
 
     def compile(
@@ -140,9 +137,7 @@ class AdversarialModel(DistributableModel):
                 setattr(self, name, self._prepared(keras.optimizers.get(chosen), self.players[name]))
             super().compile(
                 self.optimizer,
-                jit_compile=hardware.has_gpu() and replica_count() == 1
-                if jit_compile == "auto"
-                else jit_compile,
+                jit_compile=hardware.has_gpu() and replica_count() == 1 if jit_compile == "auto" else jit_compile,
                 run_eagerly=run_eagerly,
                 steps_per_execution=steps_per_execution,
                 auto_scale_loss=False,
@@ -163,13 +158,14 @@ class AdversarialModel(DistributableModel):
         """Under float16, wrap every optimizer: Keras would wrap only the first."""
         for name, player in self.players.items():
             optimizer = getattr(self, name)
-            if self.precision == "mixed_float16" and not isinstance(
-                optimizer, keras.optimizers.LossScaleOptimizer
-            ):
+            if self.precision == "mixed_float16" and not isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
                 with self.distribute_strategy.scope():
-                    setattr(
-                        self, name, self._prepared(keras.optimizers.LossScaleOptimizer(optimizer), player)
-                    )
+                    setattr(self, name, self._prepared(keras.optimizers.LossScaleOptimizer(optimizer), player))
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """Keras's `fit`, without its warning that it does not shuffle a `tf.data.Dataset`."""
+        ours = isinstance(x, tf.data.Dataset | tf.distribute.DistributedDataset)
+        return super().fit(x, *args, **{"shuffle": not ours} | kwargs)
 
     def make_train_function(self, force: bool = False) -> Any:
         self._scale_losses()  # a model saved on a CPU loads as it was stored, and gains its loss scales here
@@ -183,9 +179,10 @@ class AdversarialModel(DistributableModel):
         return tf.add_n([terms[name].loss() for name in player.terms]) / self.loss_unit
 
     def _log(self, terms: Mapping[str, Term], rows: tf.Tensor) -> dict[str, tf.Tensor]:
+        real = tf.cast(rows > 0, tf.float32)
         self.logs["loss"].update_state(self._loss(self.players["optimizer"], terms), rows)
         for name, term in terms.items():
-            self.logs[name].update_state(term.values, term.applies * tf.ones_like(term.values))
+            self.logs[name].update_state(term.values, term.applies * tf.ones_like(term.values) * real)
         return self.reducible({name: metric.result() for name, metric in self.logs.items()})
 
     @tf.autograph.experimental.do_not_convert
@@ -198,14 +195,10 @@ class AdversarialModel(DistributableModel):
                 for name, player in self.players.items()
             }
         # Every gradient is taken before any weight moves.
-        gradients = {
-            name: tape.gradient(losses[name], player.variables) for name, player in self.players.items()
-        }
+        gradients = {name: tape.gradient(losses[name], player.variables) for name, player in self.players.items()}
         for name, player in self.players.items():
             scaled = isinstance(optimizers[name], keras.optimizers.LossScaleOptimizer)
-            optimizers[name].apply(
-                share_overflow(gradients[name]) if scaled else gradients[name], player.variables
-            )
+            optimizers[name].apply(share_overflow(gradients[name]) if scaled else gradients[name], player.variables)
         self.step.assign_add(1)
         if self.total_steps:
             self.progress.assign_add(1 / self.total_steps)
@@ -213,7 +206,8 @@ class AdversarialModel(DistributableModel):
 
     @tf.autograph.experimental.do_not_convert
     def test_step(self, batch: Batch) -> dict[str, tf.Tensor]:
-        return self._log(self.terms(batch, Noise(self.seed, 0), training=False), tf.shape(batch["images"])[0])
+        batch, rows = never_empty(batch)
+        return self._log(self.terms(batch, Noise(self.seed, 0), training=False), rows)
 
     def get_compile_config(self) -> dict[str, Any] | None:
         if not self.compiled:

@@ -28,9 +28,7 @@ class Noise:
         seed = tf.stack([(self._seed * 64 + self._draws) % 2**31, self._step])
         shape = tf.concat([[replica_count()], tf.shape(normal.loc)], 0)
         standard = tfp.distributions.Normal(0.0, 1.0).sample(shape, seed=seed)
-        return (
-            normal.loc + normal.scale * standard[tf.distribute.get_replica_context().replica_id_in_sync_group]
-        )
+        return normal.loc + normal.scale * standard[tf.distribute.get_replica_context().replica_id_in_sync_group]
 
 
 def share_overflow(gradients: Sequence[tf.Tensor]) -> list[tf.Tensor]:
@@ -42,11 +40,30 @@ def share_overflow(gradients: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     return [gradients[0] + shared, *gradients[1:]]
 
 
+def never_empty(batch: Any) -> tuple[Any, tf.Tensor]:
+    """(The batch, or a row of zeros if a short last batch left this replica none; the rows that were real).
+
+    oneDNN's fused convolutions give an empty batch the wrong shape.
+    """
+    rows = tf.shape(tf.nest.flatten(batch)[0])[0]
+    if replica_count() == 1:
+        return batch, rows
+
+    def padded(field: tf.Tensor) -> tf.Tensor:
+        return tf.concat([field, tf.zeros((tf.maximum(1 - rows, 0), *field.shape[1:]), field.dtype)], 0)
+
+    return tf.nest.map_structure(padded, batch), rows
+
+
 class DistributableModel(keras.Model):
     """Lets `fit` run under `MultiWorkerMirroredStrategy`. Subclasses are built when they are made."""
 
     def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras would average a batch over the replicas to build the model, which fails on dicts."""
+
+    def predict_step(self, data: Any) -> Any:
+        batch, rows = never_empty(data)
+        return tf.nest.map_structure(lambda output: output[:rows], super().predict_step(batch))
 
     def reducible(self, logs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         """Keras averages workers' logs along an axis, so they need one."""

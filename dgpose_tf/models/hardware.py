@@ -18,9 +18,7 @@ def configure() -> None:
         for gpu in tf.config.get_visible_devices("GPU"):
             tf.config.experimental.set_memory_growth(gpu, True)
         # On two cores, two halves of a batch side by side beat both cores on each small operation.
-        chosen = (
-            tf.config.threading.get_intra_op_parallelism_threads() or "TF_NUM_INTRAOP_THREADS" in os.environ
-        )
+        chosen = tf.config.threading.get_intra_op_parallelism_threads() or "TF_NUM_INTRAOP_THREADS" in os.environ
         if os.cpu_count() == 2 and not has_gpu() and not chosen:
             tf.config.threading.set_intra_op_parallelism_threads(1)
 
@@ -37,12 +35,8 @@ def best_precision() -> str:
     if has_gpu():
         return "mixed_float16"
     # With its instruction set capped, oneDNN aborts on bfloat16 gradients.
-    capped = any(
-        os.environ.get(f"{name}_MAX_CPU_ISA", "ALL") not in ("ALL", "DEFAULT") for name in ("ONEDNN", "DNNL")
-    )
-    usable = (
-        __cpu_features__.get("AVX512BF16") and not capped and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
-    )
+    capped = any(os.environ.get(f"{name}_MAX_CPU_ISA", "ALL") not in ("ALL", "DEFAULT") for name in ("ONEDNN", "DNNL"))
+    usable = __cpu_features__.get("AVX512BF16") and not capped and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
     return "mixed_bfloat16" if usable else "float32"
 
 

@@ -1,4 +1,4 @@
-"""The default optimizer and its schedule."""
+"""The default optimizers and their schedule."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -89,6 +89,26 @@ class Muon(keras.optimizers.Optimizer):
 
 
 @keras.saving.register_keras_serializable("dgpose")
+class CoupledAdam(keras.optimizers.Adam):
+    """Adam with Caffe's weight decay: `l2` times each weight joins its gradient, which AdamW's does not."""
+
+    def __init__(self, learning_rate: Any = 1e-4, l2: float = 5e-4, **kwargs: Any) -> None:
+        super().__init__(learning_rate, **kwargs)
+        self.l2 = l2
+
+    def update_step(self, gradient: tf.Tensor, variable: Any, learning_rate: tf.Tensor) -> None:
+        super().update_step(gradient + self.l2 * variable, variable, learning_rate)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"l2": self.l2}
+
+
+def paper_adam(loss_unit: float) -> CoupledAdam:
+    """Sec. 5.5's optimizer, for a loss that has been divided by `loss_unit`."""
+    return CoupledAdam(1e-4, l2=5e-4 / loss_unit, epsilon=1e-8 / loss_unit)
+
+
+@keras.saving.register_keras_serializable("dgpose")
 class Annealed(keras.optimizers.schedules.LearningRateSchedule):
     """A short warm-up, then a straight fall over the run. `compile` ties it to the model's `progress`.
 
@@ -101,11 +121,7 @@ class Annealed(keras.optimizers.schedules.LearningRateSchedule):
 
     def __call__(self, step: tf.Tensor) -> tf.Tensor:
         rise = tf.minimum(tf.cast(step + 1, tf.float32) / self.warm_up, 1.0)
-        return (
-            self.peak
-            * rise
-            * tf.clip_by_value((1 - tf.convert_to_tensor(self.progress)) / 0.8, self.floor, 1.0)
-        )
+        return self.peak * rise * tf.clip_by_value((1 - tf.convert_to_tensor(self.progress)) / 0.8, self.floor, 1.0)
 
     def get_config(self) -> dict[str, Any]:
         return {"peak": self.peak, "warm_up": self.warm_up, "floor": self.floor}

@@ -1,31 +1,42 @@
 """The networks that each preset starts with, and their first weights."""
 
+import math
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 
 from dgpose_tf.datasets.dataset import Dataset
-from dgpose_tf.datasets.spec import BatchSpec, subject_views
+from dgpose_tf.datasets.spec import NO_AUGMENTATION, BatchSpec, subject_views
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.files import PathLike
-from dgpose_tf.models.prior import PosePrior
+from dgpose_tf.models.objective import PAPER, Objective
+from dgpose_tf.models.priors import CodeMoments, PosePrior
 from dgpose_tf.models.storage import load_estimator
-from dgpose_tf.networks import imagenet, painting
+from dgpose_tf.networks import imagenet, painting, paper
 from dgpose_tf.networks.encoder import Encoder
 from dgpose_tf.networks.estimator import Estimator
 from dgpose_tf.networks.heatmap_net import heatmap_network
-from dgpose_tf.networks.mapper import GaussianMapper
-from dgpose_tf.pose.framing import to_view
+from dgpose_tf.networks.mapper import ExactMapper, LearnedMapper
+from dgpose_tf.pose.framing import Framing, to_view
+from dgpose_tf.pose.geometry import mirrored
 from dgpose_tf.pose.heatmaps import element_count
 from dgpose_tf.pose.skeleton import Skeleton
 
-PRESETS = ("fast",)
+Parts = tuple[dict[str, keras.Model], BatchSpec, Objective]
+PRESETS = ("fast", "paper")
 FROZEN = 3  # the first convolutions see the largest maps and have the least to learn
 
 
 def _carry_over(source: Estimator, network: keras.Model, skeleton: Skeleton) -> None:
     """Copy all weights but the heatmaps of joints that `source` does not have."""
+    if not source.has_heatmaps:
+        raise DGPoseError("a `fast` model cannot start from the weights of a `paper` one")
     ours, theirs = skeleton.shared_with(source.skeleton)
     for layer in network.layers[1:]:
         weights = source.network.get_layer(layer.name).get_weights()
@@ -47,31 +58,109 @@ def _pose_network(skeleton: Skeleton, init: PathLike | None) -> keras.Model:
     return network
 
 
-def semi_networks(
-    preset: str, spec: BatchSpec, data: Dataset | None, init: PathLike | None, seed: int
-) -> tuple[Encoder, PosePrior, keras.Model, keras.Model, keras.Model]:
-    """(Encoder, prior, mapper, decoder, discriminator)."""
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Keras seeds its initialisers from `random`. The caller's own sequence goes on afterwards."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
+def _spec(preset: str, data: Dataset | None, size: int, spec: BatchSpec | None, objective: Objective) -> BatchSpec:
+    if spec is None:
+        spec = BatchSpec(framing=Framing(size)) if data is None else BatchSpec.from_labels(data, size)
+        if preset == "paper":  # it has no torso, and no augmentation
+            parts = tuple(part for part in spec.skeleton.parts if part.name != "torso")
+            spec = replace(spec, skeleton=replace(spec.skeleton, parts=parts), augmentation=NO_AUGMENTATION)
+    if preset == "paper" and spec.framing.size not in paper.SIDES:
+        raise DGPoseError(f"the paper preset's size must be one of {paper.SIDES}, not {spec.framing.size}")
+    return replace(spec, generative_every=objective.generative_every)
+
+
+def _objective(preset: str, changes: Mapping[str, Any]) -> Objective:
     if preset not in PRESETS:
         raise DGPoseError(f"the preset must be one of {', '.join(PRESETS)}, not {preset!r}")
-    keras.utils.set_random_seed(seed)
-    skeleton, framing = spec.skeleton, spec.framing
-    prior = PosePrior(len(skeleton))
+    return replace(PAPER if preset == "paper" else Objective(), **changes)
+
+
+def _pose_prior(spec: BatchSpec, data: Dataset | None) -> PosePrior:
+    prior = PosePrior(len(spec.skeleton), spec.skeleton.bone_indices)
     if data is not None:
-        data = data.for_model(skeleton)
-        joints = to_view(data.joints, subject_views(data, framing)[:])
-        mirrored = (joints * (-1, 1) + (1, 0))[:, skeleton.flip_order]
-        prior.fit_to(np.concatenate([joints, mirrored]) if spec.augmentation.flip else joints)
-    side = next(
-        framing.size // factor
-        for factor in (16, 8, 4, 3, 2, 1)
-        if framing.size % (8 * factor) == 0 and framing.size // factor >= min(48 + 8, framing.size)
-    )
-    elements = element_count(skeleton)
-    estimator = Estimator(_pose_network(skeleton, init), skeleton, framing)
-    return (
-        Encoder(estimator, painting.appearance_reader(side, elements)),
-        prior,
-        GaussianMapper(skeleton, side),
-        painting.painting_decoder(side, elements),
-        painting.patch_discriminator(side),
-    )
+        data = data.for_model(spec.skeleton)
+        joints = to_view(data.joints, subject_views(data, spec.framing))
+        prior.fit_to(np.concatenate([joints, mirrored(spec.skeleton, joints)]) if spec.augmentation.flip else joints)
+    return prior
+
+
+def _painters(mapper: ExactMapper) -> dict[str, keras.Model]:
+    decoder = painting.painting_decoder(mapper)
+    return {
+        "mapper": mapper,
+        "decoder": decoder,
+        "discriminator": painting.patch_discriminator(mapper.side),
+        "code_moments": CodeMoments(math.prod(decoder.input_shape[0][1:])),
+    }
+
+
+def semi(
+    preset: str,
+    data: Dataset | None,
+    size: int | None,
+    spec: BatchSpec | None,
+    seed: int,
+    changes: Mapping[str, Any],
+    init: PathLike | None,
+) -> Parts:
+    objective = _objective(preset, changes)
+    spec = _spec(preset, data, size or (64 if preset == "paper" else 192), spec, objective)
+    skeleton, size, elements = spec.skeleton, spec.framing.size, element_count(spec.skeleton)
+    with _seeded(seed):
+        if preset == "paper":
+            network, reader = paper.semi_encoder(size, 2 * elements), None
+            networks = {
+                "mapper": LearnedMapper(skeleton, paper.mapper(size, elements)),
+                "decoder": paper.decoder(size, elements, 2 * elements),
+                "discriminator": paper.discriminator(size),
+            }
+        else:
+            # The decoder draws at about 64 px: a whole fraction of the crop that it can halve three times.
+            side = min((side for side in range(8, size + 1, 8) if size % side == 0), key=lambda side: abs(side - 64))
+            mapper = ExactMapper(skeleton, side)
+            network, reader, networks = (
+                _pose_network(skeleton, init),
+                painting.appearance_reader(mapper),
+                _painters(mapper),
+            )
+    encoder = Encoder(Estimator(network, skeleton, spec.framing), reader)
+    return {"encoder": encoder, "prior": _pose_prior(spec, data), **networks}, spec, objective
+
+
+def conditional(
+    preset: str,
+    data: Dataset | None,
+    size: int | None,
+    spec: BatchSpec | None,
+    seed: int,
+    changes: Mapping[str, Any],
+    pose_form: str,
+) -> Parts:
+    objective = _objective(preset, {**changes, "generative_every": 1})
+    spec = replace(_spec(preset, data, size or 64, spec, objective), uses_unlabelled=False)
+    side = spec.framing.size
+    mapper = ExactMapper(spec.skeleton, side, pose_form)
+    with _seeded(seed):
+        if preset == "paper":
+            networks = {
+                "encoder": paper.conditional_encoder(side, mapper.channels),
+                "prior": paper.prior(side, mapper.channels),
+                "mapper": mapper,
+                "decoder": paper.decoder(side, mapper.channels),
+                "discriminator": paper.discriminator(side),
+            }
+        else:
+            encoder, prior = painting.appearance_reader(mapper), painting.appearance_prior(mapper)
+            networks = {"encoder": encoder, "prior": prior, **_painters(mapper)}
+    return networks | {"pose_prior": _pose_prior(spec, data)}, spec, objective

@@ -15,9 +15,15 @@ import keras
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.files import PathLike, atomic
 from dgpose_tf.locate import model_file
+from dgpose_tf.models.hardware import set_precision
 from dgpose_tf.networks.estimator import Estimator
 
-_CLASSES = {"dgpose>SemiDGPose": "dgpose_tf.models.semi", "dgpose>Estimator": "dgpose_tf.networks.estimator"}
+CANNOT_ESTIMATE = "ConditionalDGPose cannot estimate pose, since it is given one; SemiDGPose can (--kind semi)"
+_CLASSES = {
+    "dgpose>SemiDGPose": "dgpose_tf.models.semi",
+    "dgpose>ConditionalDGPose": "dgpose_tf.models.conditional",
+    "dgpose>Estimator": "dgpose_tf.networks.estimator",
+}
 _CONFIG, _WEIGHTS = "config.json", "model.weights.h5"
 MAX_CONFIG_BYTES = 16 * 2**20
 
@@ -37,7 +43,8 @@ def _config(file: Path) -> Iterator[dict[str, Any]]:
         cause: BaseException = error
         while not isinstance(cause, DGPoseError) and cause.__context__:
             cause = cause.__context__
-        raise DGPoseError(f"{file}: cannot be loaded: {str(cause).strip().splitlines()[0][:200]}") from None
+        reason = cause if isinstance(cause, DGPoseError) else f"cannot be loaded: {str(cause).strip()[:200]}"
+        raise DGPoseError(f"{file}: {reason}".splitlines()[0]) from None
 
 
 def load_model(path: PathLike | None = None) -> Any:
@@ -66,6 +73,8 @@ def load_estimator(path: PathLike | None = None) -> Estimator:
     with _config(file) as config:
         if config["registered_name"] == "dgpose>Estimator":
             return keras.saving.load_model(file, safe_mode=True)
+        if config["registered_name"] == "dgpose>ConditionalDGPose":
+            raise DGPoseError(CANNOT_ESTIMATE)
         stored = config["config"]["encoder"]["config"]["estimator"]
         estimator = keras.saving.deserialize_keras_object(stored, safe_mode=True)
         _StandIn("encoder", _StandIn("estimator", estimator)).load_weights(file)
@@ -73,10 +82,13 @@ def load_estimator(path: PathLike | None = None) -> Estimator:
 
 
 def as_estimator(model: Any) -> Estimator:
-    """The estimator of a model in memory or on disk."""
-    if isinstance(model, Estimator):
-        return model
-    return model.get_estimator() if isinstance(model, keras.Model) else load_estimator(model)
+    """The estimator of a model in memory or on disk, as a float32 copy that is the caller's own."""
+    if not isinstance(model, keras.Model):
+        estimator = load_estimator(model)
+    else:
+        estimator = (model if isinstance(model, Estimator) else model.get_estimator()).copy()
+    set_precision(estimator, "float32")
+    return estimator
 
 
 def save_float16(estimator: Estimator, path: PathLike, *, overwrite: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""The `fast` preset's recognition network."""
+"""Semi-DGPose's recognition network."""
 
 from typing import Any
 
@@ -10,9 +10,12 @@ from dgpose_tf.networks.layers import Tensor
 
 @keras.saving.register_keras_serializable("dgpose")
 class Encoder(keras.Model):
-    """q(y | x) q(z | x, y): `estimator` finds the pose, and `reader` reads the appearance along it."""
+    """q(y | x) q(z | x, y): `estimator` finds the pose, and `reader` reads the appearance along it.
 
-    def __init__(self, estimator: Estimator, reader: keras.Model, **kwargs: Any) -> None:
+    In the `paper` preset there is no reader: the estimator's network gives z too.
+    """
+
+    def __init__(self, estimator: Estimator, reader: keras.Model | None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.estimator, self.reader = estimator, reader
         self.built = True
@@ -21,9 +24,7 @@ class Encoder(keras.Model):
         return self.estimator(images)
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            name: keras.saving.serialize_keras_object(getattr(self, name)) for name in ("estimator", "reader")
-        }
+        return {name: keras.saving.serialize_keras_object(getattr(self, name)) for name in ("estimator", "reader")}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Encoder":

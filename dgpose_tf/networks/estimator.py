@@ -7,6 +7,7 @@ import keras
 from dgpose_tf.errors import check_version
 from dgpose_tf.networks.heatmap_net import read_heatmaps
 from dgpose_tf.networks.layers import Tensor
+from dgpose_tf.networks.paper import read_vector
 from dgpose_tf.pose.framing import Framing
 from dgpose_tf.pose.skeleton import Skeleton
 
@@ -22,8 +23,16 @@ class Estimator(keras.Model):
         self.network, self.skeleton, self.framing = network, skeleton, framing
         self.built = True
 
+    @property
+    def has_heatmaps(self) -> bool:
+        return len(self.network.output_shape) == 4
+
+    def read(self, outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The network's outputs as (joints [B, J, 2] in 0 to 1, their spreads, scores [B, J])."""
+        return read_heatmaps(outputs) if self.has_heatmaps else read_vector(outputs, len(self.skeleton))
+
     def call(self, images: Tensor) -> dict[str, Tensor]:
-        joints, _, scores = read_heatmaps(self.network(images, training=False))
+        joints, _, scores = self.read(self.network(images, training=False))
         return {"joints": joints, "scores": scores}
 
     def copy(self) -> "Estimator":

@@ -33,6 +33,4 @@ def load_imagenet(network: keras.Model, path: PathLike) -> None:
     try:
         set_timm_weights(network, safetensors.numpy.load_file(path))
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
-        raise DGPoseError(
-            f"{path}: does not hold the weights of {REPOSITORY} ({type(error).__name__})"
-        ) from None
+        raise DGPoseError(f"{path}: does not hold the weights of {REPOSITORY} ({type(error).__name__})") from None

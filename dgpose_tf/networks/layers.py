@@ -84,9 +84,7 @@ class ConvUnit(Ranged):
             name="kernel",
             autocast=False,
         )
-        self.gamma = self.add_weight(
-            channels, keras.initializers.Constant(self.gain), name="gamma", autocast=False
-        )
+        self.gamma = self.add_weight(channels, keras.initializers.Constant(self.gain), name="gamma", autocast=False)
         self.beta = self.add_weight(channels, "zeros", name="beta", autocast=False)
         self.moving_mean = self._statistic("moving_mean", channels, 0.0)
         self.moving_variance = self._statistic("moving_variance", channels, 1.0)
@@ -110,9 +108,7 @@ class ConvUnit(Ranged):
         else:
             wide = ops.cast(x, "float32")
             mean, variance = ops.moments(wide, (0, 1, 2))
-            x = ops.cast(
-                ops.batch_normalization(wide, mean, variance, -1, self.beta, self.gamma, EPSILON), x.dtype
-            )
+            x = ops.cast(ops.batch_normalization(wide, mean, variance, -1, self.beta, self.gamma, EPSILON), x.dtype)
         _follow(self.moving_mean, mean)
         _follow(self.moving_variance, variance)
         return x
@@ -125,11 +121,7 @@ class ConvUnit(Ranged):
         return _cpu_kernels().bias_add(x, bias) if _cpu_kernels() else x + bias
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        x = (
-            self._normalise(self._convolve(x, self.kernel, True))
-            if training and self.trainable
-            else self._folded(x)
-        )
+        x = self._normalise(self._convolve(x, self.kernel, True)) if training and self.trainable else self._folded(x)
         return self._ranged(ops.relu(x) if self.relu else x, training)
 
     def get_config(self) -> dict[str, Any]:
@@ -138,11 +130,19 @@ class ConvUnit(Ranged):
 
 
 @keras.saving.register_keras_serializable("dgpose")
-class Pixels(Ranged):
-    """uint8 pixels as numbers in −1 to 1."""
+class Range(Ranged):
+    """Passes its input on. After Keras's own layers, it notes the range that they do not."""
 
     def compute_output_shape(self, input_shape: Sequence[int]) -> Sequence[int]:
         return input_shape
+
+    def call(self, x: Tensor, training: bool | None = None) -> Tensor:
+        return self._ranged(x, training)
+
+
+@keras.saving.register_keras_serializable("dgpose")
+class Pixels(Range):
+    """uint8 pixels as numbers in −1 to 1."""
 
     def call(self, images: Tensor, training: bool | None = None) -> Tensor:
         x = ops.cast(images, self.compute_dtype if training else "float32") * (1 / 128) - 1
@@ -162,7 +162,11 @@ class Sum(Ranged):
 
     def call(self, inputs: Sequence[Tensor], training: bool | None = None) -> Tensor:
         first, second = inputs
-        if self.upsample:
+        if self.upsample and training:  # XLA cannot compile the gradient of a resize
+            _, height, width, channels = ops.shape(second)
+            rows = ops.reshape(ops.concatenate([second, second], -1), (-1, height, 2 * width * channels))
+            second = ops.reshape(ops.concatenate([rows, rows], -1), (-1, 2 * height, 2 * width, channels))
+        elif self.upsample:
             second = ops.image.resize(second, ops.shape(first)[1:3], "nearest")
         return self._ranged(first + second, training)
 
@@ -180,12 +184,8 @@ class Logits(Ranged):
 
     def build(self, input_shape: Sequence[int]) -> None:
         start = keras.initializers.RandomNormal(stddev=0.02)
-        self.kernel = self.add_weight(
-            (1, 1, input_shape[-1], self.joints), start, name="kernel", autocast=False
-        )
-        self.bias = self.add_weight(
-            (self.joints,), keras.initializers.Constant(-4), name="bias", autocast=False
-        )
+        self.kernel = self.add_weight((1, 1, input_shape[-1], self.joints), start, name="kernel", autocast=False)
+        self.bias = self.add_weight((self.joints,), keras.initializers.Constant(-4), name="bias", autocast=False)
         super().build(input_shape)
 
     def compute_output_shape(self, input_shape: Sequence[int]) -> Sequence[int]:

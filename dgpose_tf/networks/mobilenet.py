@@ -23,9 +23,7 @@ _INVERTED_STAGES = (
 IMAGENET_MEAN, IMAGENET_STD = np.array([123.675, 116.28, 103.53]), np.array([58.395, 57.12, 57.375])
 
 
-def _inverted(
-    x: Tensor, name: str, filters: int, expanded: int, start: int, middle: int, stride: int
-) -> Tensor:
+def _inverted(x: Tensor, name: str, filters: int, expanded: int, start: int, middle: int, stride: int) -> Tensor:
     y = ConvUnit(None, start, relu=False, name=f"{name}_dw_start")(x) if start else x
     y = ConvUnit(expanded, name=f"{name}_pw_exp")(y)
     y = ConvUnit(None, middle, stride, name=f"{name}_dw_mid")(y) if middle else y
@@ -48,15 +46,20 @@ def backbone(images: Tensor, frozen: int) -> list[Tensor]:
     return features
 
 
+def timm_names(name: str) -> tuple[str, str]:
+    """What timm calls the convolution and the batch norm of one of the backbone's layers."""
+    if name == "stem":
+        return "conv_stem", "bn1"
+    path = name.replace("_", ".", 3)
+    return f"{path}.conv", f"{path}.bn" if path.count(".") == 3 else f"{path}.bn1"
+
+
 def set_timm_weights(network: keras.Model, weights: Mapping[str, np.ndarray]) -> None:
     """Fill the backbone's layers in `network` from timm's `mobilenetv4_conv_small`."""
     for layer in network.layers:
         if not isinstance(layer, ConvUnit) or not layer.name.startswith(("stem", "blocks")):
             continue
-        path = layer.name.replace("_", ".", 3)
-        conv, norm = f"{path}.conv", f"{path}.bn" if path.count(".") == 3 else f"{path}.bn1"
-        if layer.name == "stem":
-            conv, norm = "conv_stem", "bn1"
+        conv, norm = timm_names(layer.name)
         kernel = weights[f"{conv}.weight"].transpose((2, 3, 1, 0) if layer.filters else (2, 3, 0, 1))
         mean = weights[f"{norm}.running_mean"]
         if layer.name == "stem":

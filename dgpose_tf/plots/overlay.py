@@ -34,21 +34,25 @@ def draw_skeletons(pixels: np.ndarray, skeleton: Skeleton, subjects: np.ndarray)
     return canvas
 
 
-def draw_poses(
-    pixels: np.ndarray, skeleton: Skeleton, joints: Any, scores: Any, threshold: float
-) -> np.ndarray:
+def draw_poses(pixels: np.ndarray, skeleton: Skeleton, joints: Any, scores: Any, threshold: float) -> np.ndarray:
     """`draw_skeletons` for estimates [N, J, 2], without the joints that score under `threshold`."""
-    return draw_skeletons(
-        pixels, skeleton, np.where(np.asarray(scores)[..., None] >= threshold, joints, np.nan)
-    )
+    return draw_skeletons(pixels, skeleton, np.where(np.asarray(scores)[..., None] >= threshold, joints, np.nan))
+
+
+def colour_heatmaps(skeleton: Skeleton, maps: np.ndarray) -> list[np.ndarray]:
+    """Heatmaps [H, W, E] as three pictures, of the joints, the rigid parts and the body (Fig. 14)."""
+    side_of = dict(zip(skeleton.joints, skeleton.sides, strict=True))
+    ends = [{side_of[name] for name in part.start + part.end} for part in skeleton.parts]
+    sides = [*skeleton.sides, *(found.pop() if len(found) == 1 else "" for found in ends), ""]
+    coloured = maps[..., None] * np.array([COLOURS[side] for side in sides])
+    groups = np.split(coloured, [len(skeleton), len(sides) - 1], axis=2)
+    return [group.max(2, initial=0).astype(np.uint8) for group in groups]
 
 
 def sheet(pictures: Sequence[np.ndarray], columns: int, cell: int = 192) -> np.ndarray:
     """The pictures in rows of `columns`, each fitted into a square `cell` on white."""
     step = cell + 4
-    page = Image.new(
-        "RGB", (min(columns, len(pictures)) * step + 4, -(-len(pictures) // columns) * step + 4), "white"
-    )
+    page = Image.new("RGB", (min(columns, len(pictures)) * step + 4, -(-len(pictures) // columns) * step + 4), "white")
     for index, pixels in enumerate(pictures):
         tile = ImageOps.pad(Image.fromarray(pixels), (cell, cell), color="white")
         page.paste(tile, (index % columns * step + 4, index // columns * step + 4))

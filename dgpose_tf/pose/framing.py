@@ -39,14 +39,10 @@ class Framing:
     size: int = 192  # the side of the network's input
     margin: float = 1.25  # a crop's side over the longer side of the joints' box
     padding: int = GREY  # the level outside the picture
-    subject_scale: float = (
-        0.5  # the smallest crop that the first pass learns to find, over the picture's side
-    )
+    subject_scale: float = 0.5  # the smallest crop that the first pass learns to find, over the picture's side
     passes: int = 2
     threshold: float = 0.3  # a joint with a lower score is not in view, or is a guess
-    presence: float = (
-        0.3  # the mean score that the best third of the joints must reach for a subject to count
-    )
+    presence: float = 0.3  # the mean score that the best third of the joints must reach for a subject to count
 
     def __post_init__(self) -> None:
         if self.size % 32 or not 32 <= self.size <= 1024:
@@ -91,9 +87,9 @@ class Framing:
             # Pillow copies what it is given, so it gets only the part that the filter reaches.
             left, top = np.maximum(box[0] - step - 1, 0).astype(int)
             right, bottom = (box[1] + step + 2).astype(int)
-            result[first[1] : last[1], first[0] : last[0]] = Image.fromarray(
-                pixels[top:bottom, left:right]
-            ).resize(tuple(last - first), Image.Resampling.BILINEAR, tuple((box - (left, top)).ravel()))
+            part = Image.fromarray(pixels[top:bottom, left:right])
+            part = part.resize(tuple(last - first), Image.Resampling.BILINEAR, tuple((box - (left, top)).ravel()))
+            result[first[1] : last[1], first[0] : last[0]] = np.asarray(part)
         return result
 
     def to_config(self) -> dict[str, Any]:

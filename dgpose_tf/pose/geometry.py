@@ -10,6 +10,11 @@ def bounds(joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.fmin.reduce(joints, -2, initial=np.nan), np.fmax.reduce(joints, -2, initial=np.nan)
 
 
+def mirrored(skeleton: Skeleton, joints: np.ndarray) -> np.ndarray:
+    """Joints in 0 to 1 as a mirror shows them: x runs the other way, and left and right change places."""
+    return (joints * (-1, 1) + (1, 0))[..., skeleton.flip_order, :]
+
+
 def pck_lengths(skeleton: Skeleton, joints: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """The length [N] that scales PCK: between the skeleton's two joints, or else half of `sides` [N]."""
     if skeleton.pck_joints is None:
@@ -27,9 +32,7 @@ def heading_agreement(joints: np.ndarray) -> float:
     points = joints[..., 0] + 1j * joints[..., 1]
     seen = np.isfinite(points)
     points = np.where(seen, points, 0)
-    shapes = np.where(
-        seen, points - points.sum(1, keepdims=True) / np.maximum(seen.sum(1, keepdims=True), 1), 0
-    )
+    shapes = np.where(seen, points - points.sum(1, keepdims=True) / np.maximum(seen.sum(1, keepdims=True), 1), 0)
     norms = np.linalg.norm(shapes, axis=1)
     if (norms > 0).sum() < 5:
         return 1.0

@@ -34,29 +34,21 @@ def _joints(joints: Any, mask: Any) -> Gaussians:
 
 def _parts(skeleton: Skeleton, joints: Any, mask: Any) -> Gaussians:
     def members(groups: list[tuple[str, ...]]) -> np.ndarray:
-        return np.array(
-            [[(name in group) / len(group) for name in skeleton.joints] for group in groups], "float32"
-        )
+        return np.array([[(name in group) / len(group) for name in skeleton.joints] for group in groups], "float32")
 
     starts, ends = members([p.start for p in skeleton.parts]), members([p.end for p in skeleton.parts])
     along = ops.einsum("pj,bjc->bpc", ends - starts, joints) + np.array([_TINY**0.5, 0], "float32")
     length = ops.sqrt(ops.sum(ops.square(along), -1, keepdims=True) + _TINY**2)
     shape = np.array([[1, part.width] for part in skeleton.parts], "float32")
     whole = ops.min(ops.where(starts + ends > 0, mask[:, None], 1.0), -1)
-    return Gaussians(
-        ops.einsum("pj,bjc->bpc", (starts + ends) / 2, joints), along / length, length / 4 * shape, whole
-    )
+    return Gaussians(ops.einsum("pj,bjc->bpc", (starts + ends) / 2, joints), along / length, length / 4 * shape, whole)
 
 
 def _body(joints: Any, mask: Any) -> Gaussians:
     weights = mask[..., None]
-    centre = ops.sum(joints * weights, 1, keepdims=True) / ops.maximum(
-        ops.sum(weights, 1, keepdims=True), _TINY
-    )
+    centre = ops.sum(joints * weights, 1, keepdims=True) / ops.maximum(ops.sum(weights, 1, keepdims=True), _TINY)
     x, y = ops.unstack((joints - centre) * weights, axis=-1)
-    angle = (
-        ops.arctan2(2 * ops.sum(x * y, 1), ops.sum(x * x - y * y, 1) + _TINY)[:, None] / 2
-    )  # the principal axis
+    angle = ops.arctan2(2 * ops.sum(x * y, 1), ops.sum(x * x - y * y, 1) + _TINY)[:, None] / 2  # the principal axis
     cos, sin = ops.cos(angle), ops.sin(angle)
     projected = ops.stack([x * cos + y * sin, y * cos - x * sin], -1)
     extent = ops.max(projected, 1, keepdims=True) - ops.min(projected, 1, keepdims=True)
@@ -78,9 +70,7 @@ def gaussians(skeleton: Skeleton, joints: Any, mask: Any) -> Gaussians:
 def pose_vector(skeleton: Skeleton, joints: Any, mask: Any) -> Any:
     """The extended vector [B, 2E]: each element's centre in −1 to 1, and 0 where it is missing."""
     elements = gaussians(skeleton, joints, mask)
-    return ops.reshape(
-        (2 * elements.centres - 1) * elements.mask[..., None], (-1, 2 * element_count(skeleton))
-    )
+    return ops.reshape((2 * elements.centres - 1) * elements.mask[..., None], (-1, 2 * element_count(skeleton)))
 
 
 def heatmaps(skeleton: Skeleton, joints: Any, mask: Any, side: int) -> Any:

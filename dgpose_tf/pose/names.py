@@ -8,10 +8,7 @@ from collections.abc import Sequence
 _LEFT = "left l lt links linke linker linkes gauche izquierdo izquierda sinistro sinistra esquerdo esquerda"
 _RIGHT = "right r rt rechts rechte rechter rechtes droit droite derecho derecha destro destra direito direita"
 _SIDE_WORDS = {word: (words.split()[0], "") for words in (_LEFT, _RIGHT) for word in words.split()} | {
-    word: (side, end)
-    for side in ("left", "right")
-    for end in "fhb"
-    for word in (side[0] + end, end + side[0])
+    word: (side, end) for side in ("left", "right") for end in "fhb" for word in (side[0] + end, end + side[0])
 }
 # Parts whose glued initial is always a side. `ear` is not one of them, because of `rear`.
 _LIMBS = re.compile(r"([lr])(eye|shoulder|elbow|wrist|hand|hip|knee|ankle|heel|foot|toe|paw|wing|arm|leg)")

@@ -46,9 +46,7 @@ class Skeleton:
             self.pck_joints or (),
         ]
         if unknown := {name for group in groups for name in group} - set(self.joints):
-            raise DGPoseError(
-                f"the skeleton links joints that it does not have: {', '.join(sorted(unknown))}"
-            )
+            raise DGPoseError(f"the skeleton links joints that it does not have: {', '.join(sorted(unknown))}")
 
     @classmethod
     def from_names(
@@ -104,11 +102,9 @@ class Skeleton:
     def unpaired(self) -> list[str]:
         """Joints whose names hint at a side but that have no partner. One is enough to rule out flips."""
         paired = {name for pair in self.flip_pairs for name in pair}
-        return [
-            name for name, side in zip(self.joints, self.sides, strict=True) if side and name not in paired
-        ]
+        return [name for name, side in zip(self.joints, self.sides, strict=True) if side and name not in paired]
 
-    @property
+    @cached_property
     def flip_order(self) -> list[int]:
         """For each joint, the joint that takes its place in a mirror image."""
         partner = dict(self.flip_pairs) | {b: a for a, b in self.flip_pairs}

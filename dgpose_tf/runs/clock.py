@@ -2,6 +2,7 @@
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -20,9 +21,7 @@ PATIENCE = 20  # steps in a row with a loss that is not finite; float16 can reco
 class Clock(keras.callbacks.Callback):
     """`started` is when this process began the run, on `time.monotonic`."""
 
-    def __init__(
-        self, settings: Settings, cluster: Cluster, step: int, progress: float, started: float
-    ) -> None:
+    def __init__(self, settings: Settings, cluster: Cluster, step: int, progress: float, started: float) -> None:
         super().__init__()
         self._settings, self._cluster, self._started = settings, cluster, started
         self.step, self.progress = step, step / settings.steps if settings.steps else progress
@@ -36,9 +35,7 @@ class Clock(keras.callbacks.Callback):
     @contextmanager
     def running(self) -> Iterator[None]:
         """Show the progress bar, and let the first Ctrl-C or SIGTERM finish the step and save."""
-        numbers = (
-            (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        )
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
         before = {number: signal.getsignal(number) for number in numbers}
 
         def ask_to_stop(number: int, _: object) -> None:
@@ -49,7 +46,7 @@ class Clock(keras.callbacks.Callback):
             total=1,
             initial=self.progress,
             bar_format="{percentage:3.0f}%|{bar:20}| {elapsed}, {remaining} left{postfix}",
-            mininterval=1,
+            mininterval=1 if sys.stderr.isatty() else 30,
             smoothing=0.05,
             disable=not self._cluster.is_chief,
         )

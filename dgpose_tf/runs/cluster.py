@@ -23,9 +23,7 @@ def read_tf_config() -> tuple[int, int]:
         if others := cluster.keys() - {"chief", "worker"}:
             raise ValueError(f"only chief and worker jobs are used, not {others.pop()}")
         addresses = [*cluster.get("chief", []), *cluster.get("worker", [])]
-        if not all(
-            isinstance(address, str) and re.fullmatch(r"\S+:\d{1,5}", address) for address in addresses
-        ):
+        if not all(isinstance(address, str) and re.fullmatch(r"\S+:\d{1,5}", address) for address in addresses):
             raise ValueError("each job must be a list of host:port")
         if len(set(addresses)) < len(addresses) or len(cluster.get("chief", [])) > 1:
             raise ValueError("it lists an address twice, or two chiefs")
@@ -48,9 +46,7 @@ class Cluster:
         else:
             devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
             names = [device.name for device in devices]
-            self.strategy = (
-                tf.distribute.MirroredStrategy(names) if len(names) > 1 else tf.distribute.get_strategy()
-            )
+            self.strategy = tf.distribute.MirroredStrategy(names) if len(names) > 1 else tf.distribute.get_strategy()
         self._mean = tf.function(
             lambda x: self.strategy.reduce("MEAN", self.strategy.run(tf.identity, (x,)), None),
             autograph=False,
@@ -62,9 +58,7 @@ class Cluster:
 
     def mean(self, values: Sequence[float]) -> np.ndarray:
         """The mean over the workers, so that all of them decide alike."""
-        return (
-            self._mean(tf.constant(values, tf.float64)).numpy() if self.size > 1 else np.array(values, float)
-        )
+        return self._mean(tf.constant(values, tf.float64)).numpy() if self.size > 1 else np.array(values, float)
 
     def batches(self, batches: TrainingBatches, start: int, stop: int) -> tf.data.Dataset:
         """The batches of a range of steps. Each worker reads and augments only its own rows."""
@@ -75,8 +69,6 @@ class Cluster:
         def shard(context: tf.distribute.InputContext) -> tf.data.Dataset:
             share, worker = batches.batch_size // context.num_input_pipelines, context.input_pipeline_id
             rows = range(worker * share, (worker + 1) * share)
-            return batches.at(steps, rows).rebatch(
-                context.get_per_replica_batch_size(batches.batch_size), True
-            )
+            return batches.at(steps, rows).rebatch(context.get_per_replica_batch_size(batches.batch_size), True)
 
         return self.strategy.distribute_datasets_from_function(shard)

@@ -45,11 +45,9 @@ class RunFolder:
                 raise DGPoseError(f"{self.path}: holds files that are not a run; choose another folder")
         elif changed := [name for name, value in settings.items() if stored.get(name) != value]:
             name = changed[0]
-            difference = (
-                "other labels" if name == "labels" else f"{name} {stored.get(name)}, not {settings[name]}"
-            )
+            difference = "other labels" if name == "labels" else f"{name} {stored.get(name)}, not {settings[name]}"
             raise DGPoseError(
-                f"{self.path}: holds another run, with {difference}; repeat its command to resume, or choose another folder"
+                f"{self.path}: holds another run, with {difference}; repeat its command, or choose another folder"
             )
 
     @contextmanager
@@ -90,9 +88,7 @@ class RunFolder:
         """A kill leaves at worst a history row with no checkpoint, which the resumed run replaces."""
         rows = [*(old for old in self.history() if old["step"] < row["step"]), row]
         table = io.StringIO()
-        writer = csv.DictWriter(
-            table, list({name: None for old in rows for name in old}), lineterminator="\n"
-        )
+        writer = csv.DictWriter(table, list({name: None for old in rows for name in old}), lineterminator="\n")
         writer.writeheader()
         writer.writerows({name: f"{value:.9g}" for name, value in old.items()} for old in rows)
         write_text(self._history, table.getvalue(), overwrite=True)

@@ -22,8 +22,13 @@ class Settings:
     batch_size: int = 32
     seed: int = 0
     init: str = "shipped"
+    size: int | None = None
 
     def __post_init__(self) -> None:
+        if self.kind not in ("semi", "conditional"):
+            raise DGPoseError(f"the kind must be 'semi' or 'conditional', not {self.kind!r}")
+        if self.init != "shipped" and (self.kind, self.preset) != ("semi", "fast"):
+            raise DGPoseError("only the fast preset of the semi model starts from other weights; leave out --init")
         if (self.steps is None) == (self.minutes is None):
             raise DGPoseError("give a run either steps or minutes")
         if not 0 < (self.steps or self.minutes or 0) < np.inf:
@@ -45,9 +50,7 @@ def training_split(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     train, held_out = data.subset("train", ""), data.subset("validation")
     count = len(np.unique(train.picture_index[train.labelled]))
     if count < (1 if held_out.labelled.any() else 2):
-        raise DGPoseError(
-            f"{data.name}: training needs 2 labelled pictures outside the test set, and it has {count}"
-        )
+        raise DGPoseError(f"{data.name}: training needs 2 labelled pictures outside the test set, and it has {count}")
     if not held_out.labelled.any():
         return train.split(min(HELD_OUT_SHARE, HELD_OUT_MOST / count), seed)
     return train, held_out

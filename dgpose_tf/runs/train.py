@@ -1,6 +1,7 @@
 """A resumable run: `model.fit` from one checkpoint to the next."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -14,7 +15,8 @@ from dgpose_tf.datasets.dataset import Dataset
 from dgpose_tf.datasets.pipeline import TrainingBatches, check_batch_size
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.files import PathLike
-from dgpose_tf.models.semi import SemiDGPose
+from dgpose_tf.models.conditional import ConditionalDGPose
+from dgpose_tf.models.semi import MAPPER_STEPS, SemiDGPose
 from dgpose_tf.models.storage import load_model
 from dgpose_tf.runs.clock import Clock
 from dgpose_tf.runs.cluster import Cluster, read_tf_config
@@ -23,11 +25,12 @@ from dgpose_tf.runs.pictures import RunPictures
 from dgpose_tf.runs.settings import Settings, fingerprint, training_split
 
 logger = logging.getLogger(__name__)
-KINDS = {"semi": SemiDGPose}
 
 
 def _default_model(settings: Settings, data: Dataset) -> Any:
-    model = KINDS[settings.kind].from_preset(settings.preset, data, init=settings.init, seed=settings.seed)
+    shared: dict[str, Any] = {"preset": settings.preset, "data": data, "size": settings.size, "seed": settings.seed}
+    semi = settings.kind == "semi"
+    model = SemiDGPose.from_preset(init=settings.init, **shared) if semi else ConditionalDGPose.from_preset(**shared)
     model.compile(steps=settings.steps)
     return model
 
@@ -60,9 +63,7 @@ def train(
     validation = held_out.batches(model.batch_spec, settings.batch_size, training=False)
     clock = Clock(settings, cluster, int(model.step.numpy()), float(model.progress.numpy()), started)
     if cluster.mean([clock.step])[0] != clock.step:
-        raise DGPoseError(
-            f"{out}: the workers see different checkpoints; the run folder must be shared by all"
-        )
+        raise DGPoseError(f"{out}: the workers see different checkpoints; the run folder must be shared by all")
     if cluster.is_chief:
         logger.info(
             "%s %d pictures, holding out %d.",
@@ -73,13 +74,15 @@ def train(
     pictures = RunPictures(folder, model, held_out) if cluster.is_chief else None
 
     with folder.claimed(record) if cluster.is_chief else nullcontext(), clock.running():
+        if getattr(model, "needs_mapper_stage", False):
+            steps = min(MAPPER_STEPS, settings.steps or math.ceil(100 * (settings.minutes or 0)))
+            logger.info("Training the Mapper first, for %d steps.", steps)
+            model.fit_mapper(batches.at(tf.data.Dataset.range(steps)), steps, verbose=0)
         while clock.progress < 1 and not clock.interrupted:
             stop = min((clock.step // checkpoint_every + 1) * checkpoint_every, settings.steps or 2**62)
             segment = cluster.batches(batches, clock.step, stop)
             try:
-                history = model.fit(
-                    segment, steps_per_epoch=stop - clock.step, shuffle=False, verbose=0, callbacks=[clock]
-                )
+                history = model.fit(segment, steps_per_epoch=stop - clock.step, verbose=0, callbacks=[clock])
                 measured = model.evaluate(validation, verbose=0, return_dict=True)
             except tf.errors.OpError as error:
                 cause = error.message.partition("DGPoseError: ")[2].partition("\n")[0]
@@ -87,17 +90,11 @@ def train(
                     raise
                 raise DGPoseError(f"{cause or 'a worker was lost'}; repeat the command to resume") from None
             if clock.diverged or not all(np.isfinite(weights).all() for weights in model.get_weights()):
-                kept = (
-                    "the last good checkpoint is kept" if folder.latest() else "no checkpoint had been made"
-                )
-                raise DGPoseError(
-                    f"{out}: the loss is not finite at step {clock.step}, so the run stopped; {kept}"
-                )
+                kept = "the last good checkpoint is kept" if folder.latest() else "no checkpoint had been made"
+                raise DGPoseError(f"{out}: the loss is not finite at step {clock.step}, so the run stopped; {kept}")
             if pictures:
                 row = {name: values[0] for name, values in history.history.items()}
-                folder.save(
-                    model, {"step": clock.step, **row, **{f"val_{n}": v for n, v in measured.items()}}
-                )
+                folder.save(model, {"step": clock.step, **row, **{f"val_{n}": v for n, v in measured.items()}})
                 pictures.update()
     if clock.progress < 1:
         logger.info("Saved at step %d. Repeat the command to resume.", clock.step)

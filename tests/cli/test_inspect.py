@@ -13,9 +13,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_image("cats/a.png", np.zeros((60, 80, 3), np.uint8))
     write_image("cats/b.png", np.ones((60, 80, 3), np.uint8))
-    Path("labels.csv").write_text(
-        "image,L_ear_x,L_ear_y,R_ear_x,R_ear_y\ncats/a.png,9,9,40,9\ncats/b.png,,,,\n"
-    )
+    Path("labels.csv").write_text("image,L_ear_x,L_ear_y,R_ear_x,R_ear_y\ncats/a.png,9,9,40,9\ncats/b.png,,,,\n")
 
 
 def test_inspect_counts_and_draws_the_labels(capsys):

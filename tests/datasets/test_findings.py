@@ -52,9 +52,7 @@ def test_legs_that_are_always_named_the_wrong_way_round_are_noticed():
 
 
 def test_an_animal_seen_from_above_has_its_ears_checked_against_its_axis():
-    data = people(
-        names=["nose", "tail", "earL", "earR"], body=np.array([[20, 10], [20, 90], [10, 20], [30, 20]])
-    )
+    data = people(names=["nose", "tail", "earL", "earR"], body=np.array([[20, 10], [20, 90], [10, 20], [30, 20]]))
     data.joints[3] = data.joints[3, [0, 1, 3, 2]]
     assert found(data) == {"Left and right are likely swapped": [3]}
 
@@ -67,9 +65,7 @@ def test_files_that_are_missing_corrupt_resized_or_copied_are_told_apart(tmp_pat
     for name in ("0.png", "1.png"):
         write_image(tmp_path / name, np.zeros((100, 40, 3), np.uint8))
     (tmp_path / "2.png").write_text("not a picture")
-    pictures = [
-        Picture(f"{n}.png", str(tmp_path / f"{n}.png"), size=None if n else (80, 200)) for n in range(4)
-    ]
+    pictures = [Picture(f"{n}.png", str(tmp_path / f"{n}.png"), size=None if n else (80, 200)) for n in range(4)]
     assert found(replace(people()[:4], pictures=pictures)) == {
         "Sizes that contradict the labels": [0],
         "Corrupt pictures": [2],
@@ -78,9 +74,7 @@ def test_files_that_are_missing_corrupt_resized_or_copied_are_told_apart(tmp_pat
     }
 
 
-@pytest.mark.parametrize(
-    ("names", "words"), [(["L_ear", "nose"], "Flipping is off"), (["1", "2"], "cannot be told")]
-)
+@pytest.mark.parametrize(("names", "words"), [(["L_ear", "nose"], "Flipping is off"), (["1", "2"], "cannot be told")])
 def test_names_that_make_flips_unsafe_are_reported(names, words):
     (title,) = found(people(names=names, body=BODY[:2]))
     assert words in title

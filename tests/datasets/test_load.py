@@ -81,6 +81,4 @@ def test_what_cannot_be_loaded_is_refused_with_advice(tmp_path, name, message):
 def test_loading_and_saving_pictures_labels_imports_no_heavy_library(folder):
     code = "import sys, dgpose_tf as dg; dg.load_dataset('labels.csv').save('a.json'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True).split()
-    assert not {"tensorflow", "keras", "av", "scipy", "sleap_io", "cdflib", "pycocotools", "cv2"} & set(
-        loaded
-    )
+    assert not {"tensorflow", "keras", "av", "scipy", "sleap_io", "cdflib", "pycocotools", "cv2"} & set(loaded)

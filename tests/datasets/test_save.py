@@ -32,13 +32,9 @@ def datasets(draw):
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     joints = rng.uniform(0, (40, 30), (len(index), len(names), 2))
     joints[:, 1:][rng.random((len(index), len(names) - 1)) < 0.3] = np.nan
-    pictures = [
-        Picture(f"{n}.png", np.full((30, 40, 3), n, np.uint8), subset=s) for n, s in enumerate(subsets)
-    ]
+    pictures = [Picture(f"{n}.png", np.full((30, 40, 3), n, np.uint8), subset=s) for n, s in enumerate(subsets)]
     boxes, occluded = rng.uniform(1, 14, (len(index), 4)), rng.random(joints.shape[:2]) < 0.3
-    return Dataset.from_columns(
-        Skeleton.from_names(names, bones), pictures, joints, "x", index, boxes, occluded
-    )
+    return Dataset.from_columns(Skeleton.from_names(names, bones), pictures, joints, "x", index, boxes, occluded)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -68,9 +68,7 @@ def test_a_header_that_miscounts_is_not_believed(tmp_path):
     assert count_frames(path) == 40
 
 
-@pytest.mark.parametrize(
-    ("degrees", "mirrored"), [(90, False), (180, False), (270, False), (0, True), (90, True)]
-)
+@pytest.mark.parametrize(("degrees", "mirrored"), [(90, False), (180, False), (270, False), (0, True), (90, True)])
 def test_a_rotation_tag_gives_upright_frames(tmp_path, degrees, mirrored):
     path = encode(tmp_path / "a.mp4", count=2, rotation=(degrees, mirrored))
     expected = np.rot90(shade(0), degrees // 90)[:, :: -1 if mirrored else 1]

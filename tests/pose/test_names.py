@@ -3,9 +3,7 @@ import pytest
 from dgpose_tf.pose.names import find_pairs, is_placeholder, split_side
 
 
-@pytest.mark.parametrize(
-    "name", ["left_ear", "Left Ear", "leftear", "L_ear", "LEar", "earL", "ear.left", "EAR-L"]
-)
+@pytest.mark.parametrize("name", ["left_ear", "Left Ear", "leftear", "L_ear", "LEar", "earL", "ear.left", "EAR-L"])
 def test_spellings_of_one_joint_agree(name):
     assert split_side(name) == ("left", "ear")
 

@@ -53,9 +53,7 @@ def _skeleton(file: LabelFile, category: dict[str, Any]) -> Skeleton:
     file.place = f"category {category.get('name', category['id'])!r}"
     names = file.names(category["keypoints"])
     bones = stored.read_links(names, category.get("skeleton"), "skeleton")
-    pairs = (
-        stored.read_links(names, category["flip_pairs"], "flip_pairs") if "flip_pairs" in category else None
-    )
+    pairs = stored.read_links(names, category["flip_pairs"], "flip_pairs") if "flip_pairs" in category else None
     return Skeleton.from_names(names, bones, pairs)
 
 
@@ -89,17 +87,13 @@ def read(file: LabelFile) -> Dataset:
             what = f"wrong joint count: for {len(order)} joints, `keypoints`"
             points[row, order] = file.numbers(values, (len(order), 3), what)
         if annotation.get("keypoint_scores"):
-            scores[row, order] = file.numbers(
-                annotation["keypoint_scores"], (len(order),), "`keypoint_scores`"
-            )
+            scores[row, order] = file.numbers(annotation["keypoint_scores"], (len(order),), "`keypoint_scores`")
         if annotation.get("bbox"):
             boxes[row] = file.numbers(annotation["bbox"], (4,), "`bbox`")
     file.place, kept = "", index >= 0
     joints, occluded, in_flags = stored.read_flagged(points[kept])
     scores = np.where(np.isnan(scores[kept]), in_flags, scores[kept])
-    return Dataset.from_columns(
-        skeleton, pictures, joints, str(file.path), index[kept], boxes[kept], occluded, scores
-    )
+    return Dataset.from_columns(skeleton, pictures, joints, str(file.path), index[kept], boxes[kept], occluded, scores)
 
 
 def _images(dataset: Dataset, folder: Path) -> list[dict[str, Any]]:
@@ -121,9 +115,7 @@ def _images(dataset: Dataset, folder: Path) -> list[dict[str, Any]]:
     return images
 
 
-def _annotations(
-    dataset: Dataset, rows: slice, boxes: np.ndarray, trusted: np.ndarray
-) -> list[dict[str, Any]]:
+def _annotations(dataset: Dataset, rows: slice, boxes: np.ndarray, trusted: np.ndarray) -> list[dict[str, Any]]:
     flags = np.where(trusted[rows], np.where(dataset.occluded[rows], 1, 2), 0)
     keypoints = np.empty((*flags.shape, 3), object)  # so that the flags stay whole numbers
     keypoints[..., :2], keypoints[..., 2] = stored.rounded(np.nan_to_num(dataset.joints[rows])), flags

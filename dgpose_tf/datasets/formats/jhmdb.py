@@ -24,9 +24,7 @@ def _pictures(file: LabelFile, count: int) -> list[Picture]:
         names = [f"{frame:05d}{Path(first).suffix}" for frame in range(1, count + 1)]
         return [Picture(f"{action}/{clip}/{name}", str(Path(first).with_name(name))) for name in names]
     home = str((locator.images or folder).absolute())
-    beside = {
-        f"{home}/{name}" for name in locator.listing(home).values() if is_video(name) and name[0] != "."
-    }
+    beside = {f"{home}/{name}" for name in locator.listing(home).values() if is_video(name) and name[0] != "."}
     video = locator.find_stem(roots, clip, VIDEO_SUFFIXES) or (
         beside.pop() if len(beside) == 1 else f"{home}/{clip}.avi"
     )
@@ -36,7 +34,5 @@ def _pictures(file: LabelFile, count: int) -> list[Picture]:
 def read(file: LabelFile) -> Dataset:
     stored = np.atleast_3d(file.matlab["pos_img"])
     if stored.shape[:2] != (2, len(JHMDB)):
-        raise file.error(
-            f"wrong joint count: `pos_img` has shape {stored.shape}, and JHMDB has (2, 15, frames)"
-        )
+        raise file.error(f"wrong joint count: `pos_img` has shape {stored.shape}, and JHMDB has (2, 15, frames)")
     return Dataset.from_columns(JHMDB, _pictures(file, stored.shape[2]), stored.T, str(file.path))

@@ -48,9 +48,7 @@ def _results(task: Record) -> list[Record]:
         regions = [item for value in task.values() if isinstance(value, list) for item in value]
         return [region | {"value": region} for region in regions if isinstance(region, dict)]
     kept = [a for a in task.get("annotations") or task.get("completions") or () if not a.get("was_cancelled")]
-    kept.sort(
-        key=lambda annotation: (bool(annotation.get("ground_truth")), annotation.get("updated_at") or "")
-    )
+    kept.sort(key=lambda annotation: (bool(annotation.get("ground_truth")), annotation.get("updated_at") or ""))
     return kept[-1]["result"] if kept else []
 
 
@@ -90,9 +88,7 @@ def _subjects(file: LabelFile, results: list[Record]) -> list[tuple[dict[str, np
         if owner is not None and owner in regions:  # nested under another point
             owner = _owner(regions[owner], boxes, links)
         if owner is _UNCLEAR or name in subjects.setdefault(owner, {}):
-            raise file.error(
-                f"{name!r} may belong to several subjects; nest each one's points under its own box"
-            )
+            raise file.error(f"{name!r} may belong to several subjects; nest each one's points under its own box")
         subjects[owner][name] = _pixels(region, "x", "y")
     return [(joints, boxes.get(owner, [np.nan] * 4)) for owner, joints in subjects.items()]
 
@@ -114,9 +110,7 @@ def read(file: LabelFile) -> Dataset:
     skeleton = Skeleton.from_names(names)
     joints = [[points.get(name, (np.nan, np.nan)) for name in names] for _, points, _ in rows]
     hints = ("media", "upload")
-    dataset = from_rows(
-        file, skeleton, [row[0] for row in rows], joints, hints, boxes=[row[2] for row in rows]
-    )
+    dataset = from_rows(file, skeleton, [row[0] for row in rows], joints, hints, boxes=[row[2] for row in rows])
     # An upload gets a random prefix, which the user's own copy of the picture lacks.
     plain = file.locator.find(file.path, [_UPLOAD_PREFIX.sub("", p.name) for p in dataset.pictures], hints)
     uses = Counter(plain)

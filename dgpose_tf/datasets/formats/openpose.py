@@ -38,15 +38,11 @@ def read(file: LabelFile) -> Dataset:
         file.place = f"people[{number}]"
         values = person["pose_keypoints" if "pose_keypoints" in person else "pose_keypoints_2d"]
         if len(values) not in _SKELETONS:
-            raise file.error(
-                f"wrong joint count: {len(values)} numbers, and OpenPose's bodies have 45, 54 or 75"
-            )
+            raise file.error(f"wrong joint count: {len(values)} numbers, and OpenPose's bodies have 45, 54 or 75")
         skeleton = skeleton or _SKELETONS[len(values)]
         rows.append(file.numbers(values, (len(skeleton), 3), "wrong joint count: this body"))
     file.place, points = "", np.reshape(rows, (len(rows), len(skeleton), 3))
     joints = np.where(points[..., 2:] > 0, points[..., :2], np.nan)
     refuse_fractions(file, joints, "run OpenPose with --keypoint_scale 0")
     index = np.zeros(len(rows), int)
-    return Dataset.from_columns(
-        skeleton, [_picture(file)], joints, str(file.path), index, scores=points[..., 2]
-    )
+    return Dataset.from_columns(skeleton, [_picture(file)], joints, str(file.path), index, scores=points[..., 2])

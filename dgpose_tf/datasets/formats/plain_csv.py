@@ -71,9 +71,7 @@ def _joint_columns(file: LabelFile, header: list[str]) -> tuple[list[str], list[
     for key, fields in columns.items():
         if len(fields.get("x", ())) != 1 or len(fields.get("y", ())) != 1:
             raise file.error(f"the joint {names[key]!r} needs one x column and one y column")
-    if ("", "") in columns and re.search(
-        r"joint|key.?point|body.?part|landmark|node", " ".join(header).lower()
-    ):
+    if ("", "") in columns and re.search(r"joint|key.?point|body.?part|landmark|node", " ".join(header).lower()):
         raise file.error("there is a row for each joint; give each subject one row, with nose_x, nose_y, ...")
     found = {key: {field: at[0] for field, at in fields.items()} for key, fields in columns.items()}
     boxes = [key for key in found if key in _BOXES or (key == ("", "") and len(found) > 1)]
@@ -89,9 +87,7 @@ def read(file: LabelFile) -> Dataset:
     assert table is not None
     names, joints, box = _joint_columns(file, table.header)
     skeleton = Skeleton.from_names(names)
-    wanted = [
-        joint[field] for joint in joints for field in ("x", "y", "flag", "score") if field in joint
-    ] + box
+    wanted = [joint[field] for joint in joints for field in ("x", "y", "flag", "score") if field in joint] + box
     others = {split_side(cell)[1]: column for column, cell in enumerate(table.header)}
     frame_at = next((others[key] for key in ("frame", "frameidx", "frameindex") if key in others), None)
     subset_at = others.get("subset", others.get("split"))

@@ -68,9 +68,7 @@ def _pairs(file: LabelFile, pictures: list[Picture]) -> np.ndarray:
 
 def read(file: LabelFile) -> Dataset:
     if (table := _joint_table(file)) is None:
-        raise file.error(
-            "a pair list is read with its labels: name the `annotation` file beside it", NotLabels
-        )
+        raise file.error("a pair list is read with its labels: name the `annotation` file beside it", NotLabels)
     name_at, *axes = (table.header.index(column) for column in _COLUMNS)
     pictures, rows = [], []
     for row in table:
@@ -79,9 +77,7 @@ def read(file: LabelFile) -> Dataset:
         if not _JUNK.match(row[name_at]):
             pictures.append(unlocated(row[name_at]))
             lists = [row[at].strip("[]").split(",") for at in axes]
-            rows.append(
-                [file.numbers(cells, (len(OPENPOSE_18),), "wrong joint count: a list") for cells in lists]
-            )
+            rows.append([file.numbers(cells, (len(OPENPOSE_18),), "wrong joint count: a list") for cells in lists])
     joints = np.reshape(rows, (-1, 2, len(OPENPOSE_18))).transpose(0, 2, 1)
     joints[(joints == -1).any(-1)] = np.nan
     split = "train" if "train" in file.path.stem else "test"

@@ -30,8 +30,7 @@ MPII = _skeleton(
     *("pelvis thorax neck head_top", f"thorax {_ARM}", f"pelvis {_LEG}"),
 )
 JHMDB = _skeleton(
-    "neck belly face R.shoulder L.shoulder R.hip L.hip R.elbow L.elbow R.knee L.knee "
-    "R.wrist L.wrist R.ankle L.ankle",
+    "neck belly face R.shoulder L.shoulder R.hip L.hip R.elbow L.elbow R.knee L.knee R.wrist L.wrist R.ankle L.ankle",
     *("belly neck face", f"neck {_ARM}", f"belly {_LEG}"),
 )
 OPENPOSE_15 = _skeleton(

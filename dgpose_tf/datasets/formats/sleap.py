@@ -66,9 +66,7 @@ def read(file: LabelFile) -> Dataset:
         picture = _picture(file, frame.video, number, int(frame.frame_idx))
         held += getattr(picture.source, "nbytes", 0)
         if held > MAX_ARRAY_BYTES:
-            raise file.error(
-                f"its frames pass the limit of {MAX_ARRAY_BYTES // 2**30} GB; use the .slp project"
-            )
+            raise file.error(f"its frames pass the limit of {MAX_ARRAY_BYTES // 2**30} GB; use the .slp project")
         for instance in frame.user_instances if by_hand else frame.instances:
             points = instance.numpy() if by_hand else instance.numpy(scores=True)
             row = np.full((len(skeleton), 3), np.nan)

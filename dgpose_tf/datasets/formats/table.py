@@ -34,9 +34,7 @@ class Table:
         self._doubts: dict[str, tuple[str, str]] = {}
 
     @classmethod
-    def find(
-        cls, file: LabelFile, is_header: Callable[[list[str]], bool], separators: str = ",;\t|"
-    ) -> "Table | None":
+    def find(cls, file: LabelFile, is_header: Callable[[list[str]], bool], separators: str = ",;\t|") -> "Table | None":
         """The table under the first row that `is_header` accepts. That row settles the separator."""
         for separator in separators:
             table = cls(file, separator)
@@ -57,9 +55,7 @@ class Table:
                     yield cells
         except csv.Error as error:
             if self.header:
-                raise self._file.error(
-                    f"the next row is not valid CSV (is a quote left open?): {error}"
-                ) from None
+                raise self._file.error(f"the next row is not valid CSV (is a quote left open?): {error}") from None
 
     def next_header(self) -> list[str]:
         """Take the next row as the header, for formats that have several."""
@@ -72,9 +68,7 @@ class Table:
         width = max(index for index, cell in enumerate(self.header) if cell) + 1
         for row in self._rows:
             if len(row) < width or any(row[width:]):
-                cause = (
-                    "it is cut off or lacks joints" if len(row) < width else "wrong joint count or separator"
-                )
+                cause = "it is cut off or lacks joints" if len(row) < width else "wrong joint count or separator"
                 raise self._file.error(f"the row has {len(row)} cells, and the header {width}: {cause}")
             yield row
         for mark, (place, cell) in self._doubts.items():
@@ -101,9 +95,7 @@ class Table:
         try:
             value = float(text.replace(",", ".").replace("−", "-"))
         except ValueError:
-            raise self._file.error(
-                f"column {column + 1} holds {cell[:40]!r}, which is not a number"
-            ) from None
+            raise self._file.error(f"column {column + 1} holds {cell[:40]!r}, which is not a number") from None
         if mark := "," if "," in text else "." if "." in text else "":
             if _DOUBTFUL.fullmatch(text):
                 self._doubts.setdefault(mark, (self._file.place, cell))

@@ -83,9 +83,7 @@ def _listed(file: LabelFile, entry: str) -> Iterator[tuple[str, Path]]:
     stems = {path.with_suffix("") for path in paths}
     for label in list_files(labels, {".txt"}):
         # Labels whose picture is gone are reported as a missing picture, and not lost in silence.
-        if (lost := place / label.relative_to(labels)).with_suffix(
-            ""
-        ) not in stems and lost.stem != "classes":
+        if (lost := place / label.relative_to(labels)).with_suffix("") not in stems and lost.stem != "classes":
             paths.append(lost.with_suffix(".jpg"))
     yield from ((path.relative_to(place).as_posix(), path) for path in paths)
 
@@ -185,9 +183,7 @@ def _stems(pictures: list[Picture]) -> Iterator[str]:
     """A different file stem for each picture, as near to its own as can be."""
     taken = set()
     for position, picture in enumerate(pictures):
-        stem = Path(picture.name).stem.lstrip(".") + (
-            "" if picture.frame is None else f"_{picture.frame:06d}"
-        )
+        stem = Path(picture.name).stem.lstrip(".") + ("" if picture.frame is None else f"_{picture.frame:06d}")
         while stem.casefold() in taken or stem in ("", "classes"):
             stem = f"{stem}_{position}"
         taken.add(stem.casefold())
@@ -225,17 +221,13 @@ def write(dataset: Dataset, path: Path, threshold: float) -> None:
     decoded = read_pictures(p for p, copy in zip(pictures, copied, strict=True) if not copy)
     with atomic(path) as staged, atomic(path.with_suffix("")) as folder:
         for position, (picture, stem) in enumerate(zip(pictures, _stems(pictures), strict=True)):
-            images, labels = (
-                folder / kind / _FOLDERS.get(picture.subset, _UNSPLIT) for kind in ("images", "labels")
-            )
+            images, labels = (folder / kind / _FOLDERS.get(picture.subset, _UNSPLIT) for kind in ("images", "labels"))
             images.mkdir(parents=True, exist_ok=True)
             labels.mkdir(parents=True, exist_ok=True)
             if copied[position]:
                 shutil.copyfile(str(picture.source), images / (stem + Path(str(picture.source)).suffix))
             else:
-                write_image(
-                    images / (stem + (".jpg" if isinstance(picture.source, str) else ".png")), next(decoded)
-                )
+                write_image(images / (stem + (".jpg" if isinstance(picture.source, str) else ".png")), next(decoded))
             if position in lines:
                 (labels / f"{stem}.txt").write_text("".join(lines[position]), encoding="utf-8")
         text = yaml.safe_dump(

@@ -56,9 +56,7 @@ def test_mpiis_release_places_points_by_id(tmp_path):
     assert [picture.subset for picture in data.pictures] == ["train", "test"]
 
 
-@pytest.mark.parametrize(
-    "media", ["Rename_Images/run/Test_Drive/00001.png", "ReCompress_Videos/run/Test_Drive.mp4"]
-)
+@pytest.mark.parametrize("media", ["Rename_Images/run/Test_Drive/00001.png", "ReCompress_Videos/run/Test_Drive.mp4"])
 def test_jhmdb_finds_the_frames_or_the_video_of_a_clip(put, tmp_path, media):
     path, labels = put(media), put("joint_positions/run/Test_Drive/joint_positions.mat", "")
     savemat(labels, {"pos_img": np.broadcast_to(np.arange(15.0)[:, None], (2, 15, 3))})
@@ -124,9 +122,7 @@ def test_chictopia_reads_a_pose_beside_each_picture(put, tmp_path):
         put(f"{folder}/00000_label_vis:png.png")
         np.savez(f"{picture}_pose.npz", pose=np.arange(70.0).reshape(5, 14))
     data = load_dataset(tmp_path)
-    assert [p.subset for p in data.pictures] == ["train", "validation"] and data.pictures[1].source == str(
-        picture
-    )
+    assert [p.subset for p in data.pictures] == ["train", "validation"] and data.pictures[1].source == str(picture)
     assert data.joints[0, HUMAN.index("head_top")].tolist() == [13, 27]
 
 

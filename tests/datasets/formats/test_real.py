@@ -19,9 +19,7 @@ from dgpose_tf.media.video import count_frames
 def test_real_labels_load_whole_and_lie_in_their_pictures(real_data, folder, shape):
     data = load_dataset(real_data / folder)
     assert data.joints[data.labelled].shape[:2] == shape
-    faults = [
-        f for f in examine(data[:100]) if f.stops_training or "x and y" in f.title or "outside" in f.title
-    ]
+    faults = [f for f in examine(data[:100]) if f.stops_training or "x and y" in f.title or "outside" in f.title]
     assert not faults
 
 

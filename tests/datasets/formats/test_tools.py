@@ -34,9 +34,7 @@ def test_label_studio_points_go_to_their_parent_their_relation_or_the_box_around
 
 
 def test_label_studio_gives_the_newest_annotation_that_was_not_skipped(put):
-    made = [
-        {"result": [point("nose", n)], "updated_at": f"200{n}", "was_cancelled": n == 3} for n in (2, 3, 1)
-    ]
+    made = [{"result": [point("nose", n)], "updated_at": f"200{n}", "was_cancelled": n == 3} for n in (2, 3, 1)]
     assert load_dataset(put("export.json", [task() | {"annotations": made}])).joints.tolist() == [[[2, 10]]]
 
 
@@ -59,9 +57,7 @@ def test_bad_input_names_the_file_the_place_and_the_cause(put, content, message)
         load_dataset(put("export.json", content))
 
 
-@pytest.mark.parametrize(
-    ("key", "count", "right_hip"), [("pose_keypoints", 18, 8), ("pose_keypoints_2d", 25, 9)]
-)
+@pytest.mark.parametrize(("key", "count", "right_hip"), [("pose_keypoints", 18, 8), ("pose_keypoints_2d", 25, 9)])
 def test_openpose_bodies_are_named_and_zeros_are_missing(put, key, count, right_hip):
     values = np.zeros((count, 3))
     values[right_hip] = 3, 4, 0.5
@@ -89,9 +85,7 @@ def sleap_labels(video, predicted_only=False):
     points = np.array([[1, 2], [3, 4], [np.nan, np.nan]])
     guess = sleap_io.PredictedInstance.from_numpy(points + 1, skeleton, point_scores=np.full(3, 0.5), score=1)
     own = [] if predicted_only else [sleap_io.Instance.from_numpy(points, skeleton)]
-    return sleap_io.Labels(
-        [sleap_io.LabeledFrame(video, 1, [guess, *own]), sleap_io.LabeledFrame(video, 0, [guess])]
-    )
+    return sleap_io.Labels([sleap_io.LabeledFrame(video, 1, [guess, *own]), sleap_io.LabeledFrame(video, 0, [guess])])
 
 
 def test_a_moved_sleap_project_gives_its_labels_and_not_its_predictions(put, tmp_path):

@@ -1,0 +1,55 @@
+"""What the commands that draw have in common."""
+
+import argparse
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from dgpose_tf.errors import DGPoseError
+
+SOURCE_HELP = "a picture, or labels whose first subject is taken"
+SHOWN = 16  # subjects of a label file that go into one sheet
+
+
+def add_generator(parser: argparse.ArgumentParser, out: str = "a new picture") -> None:
+    parser.add_argument("--model", help="a run folder or a .keras file")
+    parser.add_argument(
+        "--estimator", metavar="shipped|PATH", help="finds the pose in plain pictures (default: the model itself)"
+    )
+    parser.add_argument("--out", required=True, help=out)
+
+
+def generator(args: argparse.Namespace) -> Any:
+    import dgpose_tf as dg
+    from dgpose_tf.files import refuse_existing
+
+    refuse_existing(args.out)
+    name = args.estimator
+    return dg.Generator(args.model, name and dg.PoseEstimator(None if name == "shipped" else name))
+
+
+def subjects(path: str) -> Iterator[Any]:
+    """A picture itself, or each labelled subject of a data set as (picture, pose)."""
+    import dgpose_tf as dg
+    from dgpose_tf.inference.generator import labelled_examples
+    from dgpose_tf.media.images import IMAGE_SUFFIXES
+
+    if Path(path).suffix.lower() in IMAGE_SUFFIXES:
+        return iter([path])
+    if not (data := dg.load_dataset(path)).labelled.any():
+        raise DGPoseError(f"{path}: is neither a picture nor labels")
+    return labelled_examples(data)
+
+
+def first_subjects(path: str) -> list[Any]:
+    return list(islice(subjects(path), SHOWN))
+
+
+def save(path: str, pictures: Any, columns: int = 8) -> None:
+    """One picture as it is, or several as a sheet."""
+    from dgpose_tf.media.images import write_image
+    from dgpose_tf.plots.overlay import sheet
+
+    write_image(path, pictures[0] if len(pictures) == 1 else sheet(pictures, columns, max(128, len(pictures[-1]))))
+    print(f"Wrote {path}")

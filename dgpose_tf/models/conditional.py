@@ -1,0 +1,62 @@
+"""Conditional-DGPose (Sec. 4.2.1): the pose is given, and only the appearance is latent."""
+
+from typing import Any, NoReturn
+
+import keras
+import tensorflow as tf
+
+from dgpose_tf.datasets.dataset import Dataset
+from dgpose_tf.datasets.spec import BatchSpec
+from dgpose_tf.errors import DGPoseError
+from dgpose_tf.models import presets
+from dgpose_tf.models.adversarial import Batch, Term
+from dgpose_tf.models.dgpose import DGPose, Scene, labelled_in_view, normal
+from dgpose_tf.models.distribution import Noise
+from dgpose_tf.models.storage import CANNOT_ESTIMATE
+
+
+@keras.saving.register_keras_serializable("dgpose")
+class ConditionalDGPose(DGPose):
+    """Called on a batch with `images`, `joints` and `mask`, it gives their reconstructions as uint8 `images`."""
+
+    BOUND = ("reconstruction", "kl_appearance")
+
+    @classmethod
+    def from_preset(
+        cls,
+        preset: str = "fast",
+        data: Dataset | None = None,
+        *,
+        size: int | None = None,
+        pose_form: str = "heatmaps_extended",
+        spec: BatchSpec | None = None,
+        seed: int = 0,
+        **objective: Any,
+    ) -> "ConditionalDGPose":
+        """A built model that draws pictures of `size`, 64 by default. Other keywords are fields of `Objective`.
+
+        `pose_form` is a row of Table 1: "vector", "vector_extended", "heatmaps" or "heatmaps_extended".
+        """
+        return cls(*presets.conditional(preset, data, size, spec, seed, objective, pose_form), seed=seed)
+
+    def get_estimator(self) -> NoReturn:
+        raise DGPoseError(CANNOT_ESTIMATE)
+
+    def call(self, batch: Batch) -> dict[str, tf.Tensor]:
+        return {"images": self.reconstruct(batch)}
+
+    def scene(self, batch: Batch) -> Scene:
+        if not isinstance(batch, dict) or "joints" not in batch:
+            raise DGPoseError(CANNOT_ESTIMATE)
+        return self.mapper([batch["joints"], labelled_in_view(batch)])
+
+    def appearance(self, images: tf.Tensor, scene: Scene, training: bool = False) -> Any:
+        return normal(*self.encoder([self.pictures(images), *scene], training=training))
+
+    def appearance_prior(self, scene: Scene, training: bool = False) -> Any:
+        return normal(*self.prior(list(scene), training=training))
+
+    def terms(self, batch: Batch, noise: Noise, training: bool) -> dict[str, Term]:
+        """Eq. 8."""
+        images, scene = batch["images"], self.scene(batch)
+        return self.picture_terms(images, scene, self.appearance(images, scene, training), noise, training)

@@ -1,0 +1,31 @@
+"""The first stage of the `paper` preset: the Mapper learns the exact heatmaps by itself (Sec. 4.2.2)."""
+
+import keras
+import tensorflow as tf
+
+from dgpose_tf.models.adversarial import AdversarialModel, Batch, Player, Term
+from dgpose_tf.models.distribution import Noise
+from dgpose_tf.models.optimizers import paper_adam
+from dgpose_tf.networks.mapper import LearnedMapper
+from dgpose_tf.pose.heatmaps import heatmaps, pose_vector
+
+
+class MapperStage(AdversarialModel):
+    """The shared train step with one player and one term."""
+
+    def __init__(self, mapper: LearnedMapper) -> None:
+        super().__init__(["heatmap_error"])
+        self.mapper, self.side = mapper, mapper.network.output_shape[1]
+        self.loss_unit = float(self.side**2)
+
+    @property
+    def players(self) -> dict[str, Player]:
+        return {"optimizer": Player([self.mapper], ["heatmap_error"])}
+
+    def default_optimizers(self) -> dict[str, keras.Optimizer]:
+        return {"optimizer": paper_adam(self.loss_unit)}
+
+    def terms(self, batch: Batch, noise: Noise, training: bool) -> dict[str, Term]:
+        pose = self.mapper.skeleton, batch["joints"], batch["mask"]
+        found = tf.cast(self.mapper.network(pose_vector(*pose), training=training), tf.float32)
+        return {"heatmap_error": Term(tf.reduce_sum(tf.square(found - heatmaps(*pose, self.side)), (1, 2, 3)))}

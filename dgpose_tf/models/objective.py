@@ -1,0 +1,19 @@
+"""The weights of Eq. 3 to 9, and how the bound is estimated."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Every term is in nats for one picture. The defaults are the `fast` preset's."""
+
+    alpha: float = 400.0  # of log q(y | x) in Eq. 5
+    gamma: float = 1.0  # of the labelled bound in Eq. 3
+    gan: float = 40.0
+    pixel_scale: float = 0.25  # of the Laplace likelihood, on pixels in −1 to 1; at 1 it is the plain L1 norm
+    generative_every: int = 8  # the terms that need the decoder are estimated on every nth row
+    small_until: float = 0.7  # the share of the run in which most steps see smaller pictures
+    paper_optimizers: bool = False  # those of Sec. 5.5
+
+
+PAPER = Objective(alpha=100.0, gan=1.0, pixel_scale=1.0, generative_every=1, small_until=0.0, paper_optimizers=True)

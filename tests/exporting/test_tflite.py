@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+
+import dgpose_tf as dg
+from dgpose_tf.exporting import tflite
+from dgpose_tf.inference.backends import LiteBackend
+from tests import tiny
+
+every_file = pytest.mark.parametrize("quantize", [None, "float16", "int8"])
+
+
+@every_file
+def test_a_file_has_the_documented_tensors_builtin_operations_and_frozen_weights(lite_files, quantize):
+    interpreter = Interpreter(str(lite_files[quantize]))
+    (image,), joints = interpreter.get_input_details(), interpreter.get_output_details()[0]
+    assert (image["dtype"], image["shape"].tolist()) == (np.uint8, [1, 192, 192, 3])
+    assert (joints["dtype"], joints["shape"].tolist()) == (np.float32, [1, 14, 3])
+    model = schema.Model.GetRootAs(lite_files[quantize].read_bytes())
+    codes = {model.OperatorCodes(index).BuiltinCode() for index in range(model.OperatorCodesLength())}
+    assert schema.BuiltinOperator.CONV_2D in codes
+    assert not codes & {schema.BuiltinOperator.CUSTOM, schema.BuiltinOperator.READ_VARIABLE}
+    assert LiteBackend(lite_files[quantize]).skeleton == dg.HUMAN
+
+
+@every_file
+def test_a_files_joints_are_those_of_keras(lite_files, shipped, people, quantize):
+    crops = next(iter(people.batches(dg.BatchSpec(), 24, training=False)))["images"].numpy()
+    expected, backend = shipped.predict(crops, verbose=0), LiteBackend(lite_files[quantize])
+    found = np.stack([backend.run(crop) for crop in crops])
+    errors = 192 * np.linalg.norm(found[..., :2] - expected["joints"], axis=-1)[expected["scores"] > 0.6]
+    assert len(errors) > 100
+    assert np.median(errors) < 1 if quantize == "int8" else errors.max() < 0.5
+    assert np.abs(found[..., 2] - expected["scores"]).mean() < (0.06 if quantize == "int8" else 0.002)
+
+
+def test_int8_loses_at_most_a_point_on_real_photos_and_is_no_larger_than_movenet(lite_files, real_data):
+    validation = dg.load_dataset(real_data / "lsp").subset("train").split(0.2)[1]
+    full, small = (dg.evaluate(lite_files[q], validation, whole=False)["crops"].limb_pck for q in (None, "int8"))
+    assert full > 68
+    assert full - small <= 1
+    assert lite_files["int8"].stat().st_size < 2.9e6
+
+
+def test_a_file_that_disagrees_with_keras_is_not_written(shipped, lite_files, tmp_path, monkeypatch):
+    other = shipped.copy()
+    kernel = other.network.get_layer("logits").kernel
+    kernel.assign(kernel.numpy()[..., ::-1])
+    monkeypatch.setattr(tflite, "_convert", lambda *_: lite_files[None].read_bytes().rpartition(b"PK\3\4")[0])
+    with pytest.raises(dg.DGPoseError, match="was not written"):
+        dg.export_tflite(other, tmp_path / "pose.tflite")
+    assert not list(tmp_path.iterdir())
+
+
+def test_int8_of_an_untrained_model_and_an_existing_name_are_refused(lite_files, tmp_path):
+    with pytest.raises(dg.DGPoseError, match="has not trained"):
+        dg.export_tflite(tiny.semi(), tmp_path / "pose.tflite", "int8")
+    with pytest.raises(dg.DGPoseError, match="already exists"):
+        dg.export_tflite(None, lite_files[None])

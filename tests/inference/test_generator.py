@@ -1,0 +1,128 @@
+import json
+
+import numpy as np
+import pytest
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+import dgpose_tf as dg
+from dgpose_tf.cli import main
+from dgpose_tf.inference.generator import labelled_examples
+from dgpose_tf.locate import SHIPPED
+from dgpose_tf.media.images import read_image
+from dgpose_tf.media.video import read_video
+from dgpose_tf.pose.framing import square_around, to_view
+
+
+@pytest.fixture(scope="module")
+def generator():
+    data = dg.draw_figures(200, size=(96, 96), seed=2)
+    model = dg.ConditionalDGPose.from_preset("fast", data, size=32)
+    batches = data.batches(model.batch_spec, 16)
+    model.compile(steps=15 * len(batches))
+    model.fit(batches, epochs=15, verbose=0)
+    return dg.Generator(model)
+
+
+@pytest.fixture(scope="module")
+def examples(people):
+    return list(labelled_examples(people))
+
+
+def torso_colour(picture, pose, right=0.0):
+    joints = to_view(pose.joints, square_around(*pose.corners(), 1.25))
+    x, y = ((joints[[2, 3, 8, 9]].mean(0) + np.array([right, 0])) * len(picture)).astype(int)
+    return picture[y, x].astype(float)
+
+
+def nearer(colour, first, second):
+    return np.abs(colour - first).sum() < np.abs(colour - second).sum()
+
+
+def test_a_transfer_takes_its_clothes_from_the_appearance(generator, examples):
+    wins = []
+    for source, target in zip(examples[::2], examples[1::2], strict=True):
+        colours = [torso_colour(generator.crop(example), example[1]) for example in (source, target)]
+        wins.append(nearer(torso_colour(generator.transfer(source, target[1]), target[1]), *colours))
+    assert np.mean(wins) > 0.8
+
+
+def test_the_body_is_drawn_where_the_edits_put_it(generator, examples):
+    wins = []
+    for example in examples[:8]:
+        pose, shirt = example[1], torso_colour(generator.crop(example), example[1])
+        two = generator.transfer(example, [pose.moved(-0.25, 0), pose.moved(0.25, 0)])
+        nobody = generator.transfer(example, pose.only())
+        for right in (-0.2, 0.2):
+            wins.append(nearer(shirt, torso_colour(two, pose, right), torso_colour(nobody, pose, right)))
+    assert np.mean(wins) > 0.8
+
+
+def test_a_seed_repeats_and_what_is_given_stays_fixed(generator, examples):
+    first = generator.sample(3, seed=1)
+    assert (first == generator.sample(3, seed=1)).all()
+    assert (first != generator.sample(3, seed=2)).any()
+    assert (first[0] != first[1]).any()
+    fixed = generator.sample(2, appearance=examples[0], pose=examples[1][1])
+    assert np.abs(fixed.astype(int) - generator.transfer(examples[0], examples[1][1])).max() <= 3
+
+
+def test_a_walk_runs_from_one_appearance_to_the_other(generator, examples):
+    walk = generator.interpolate(examples[0], examples[1], 20).astype(int)
+    assert np.abs(walk[0] - generator.reconstruct(examples[0])).max() <= 3
+    assert np.abs(walk[-1] - generator.transfer(examples[1], examples[0][1])).max() <= 3
+    assert np.abs(np.diff(walk, axis=0)).mean() < np.abs(walk[0] - walk[-1]).mean() / 8
+
+
+def test_another_data_sets_pose_goes_by_name(generator, examples):
+    pose = examples[1][1]
+    renamed = dg.Skeleton.from_names([name.title() for name in reversed(dg.HUMAN.joints)])
+    same = generator.transfer(examples[0], dg.Pose.from_labels(renamed, pose.joints[::-1]))
+    np.testing.assert_array_equal(same, generator.transfer(examples[0], pose))
+    with pytest.raises(dg.DGPoseError, match="wrong skeleton"):
+        generator.transfer(examples[0], next(labelled_examples(dg.draw_figures(1, "gecko")))[1])
+
+
+def test_a_task_that_a_model_cannot_do_names_one_that_can(generator, examples):
+    with pytest.raises(dg.DGPoseError, match="SemiDGPose can"):
+        generator.reconstruct(examples[0][0])
+    with pytest.raises(dg.DGPoseError, match=r"shipped model only estimates pose.*ConditionalDGPose"):
+        dg.Generator()
+
+
+def test_picture_measures_are_scikit_images_and_beat_the_mean_colour(generator, people, examples):
+    report = dg.evaluate_pictures(generator.model, people[:1])
+    pair = generator.crop(examples[0]), generator.reconstruct(examples[0])
+    assert report["model"]["psnr"] == pytest.approx(peak_signal_noise_ratio(*pair), abs=0.05)
+    assert report["model"]["ssim"] == pytest.approx(structural_similarity(*pair, channel_axis=-1), abs=0.005)
+    assert report["model"]["psnr"] > report["mean colour"]["psnr"] + 2
+    assert 3 * (report.thumbnail_side - 1) ** 2 < 41 * 8 <= 3 * report.thumbnail_side**2
+
+
+def test_the_commands_draw_from_plain_pictures_labels_and_video(generator, project, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("dgpose_tf.inference.generator.load_model", lambda _: generator.model)
+    monkeypatch.setattr(dg, "load_model", lambda _: generator.model, raising=False)
+    photo, labels, finder = project / "photo.jpg", project / "figures/labels.json", ["--estimator", "shipped"]
+
+    def run(*words):
+        return main(list(map(str, words)))
+
+    assert run("transfer", "--appearance", photo, "--pose", photo, "--out", "one.png", *finder) == 0
+    assert read_image("one.png").shape == (32, 32, 3)
+    assert run("transfer", "--appearance", labels, "--pose", project / "clip.mp4", "--out", "clip.mp4", *finder) == 0
+    assert [frame.seconds for frame in read_video("clip.mp4")] == pytest.approx(np.arange(12) / 25)
+    assert run("edit", labels, "--height", 0.8, "--detach", "head", 0.3, 0, "--copies", 2, "--out", "edit.png") == 0
+    assert (read_image("edit.png") != read_image("one.png")).any()
+
+    (tmp_path / "model.keras").touch()
+    judged = "--model", "model.keras", "--judge", SHIPPED / "estimator.tflite", "--out", "report"
+    assert run("evaluate", labels, *judged) == 0
+    figures = json.loads((tmp_path / "report/pictures.json").read_text())
+    assert figures["model"]["pck_at_half"] > figures["mean colour"]["pck_at_half"]
+    assert (tmp_path / "report/judged_cases.png").exists()
+
+    dg.Dataset.from_arrays([np.zeros((9, 9), np.uint8)], [[[1, 1]]], ["dot"]).save("dot.json")
+    (blank,) = tmp_path.glob("dot*/*")
+    capsys.readouterr()
+    assert run("transfer", "--appearance", photo, "--pose", blank, "--out", "none.png", *finder) == 1
+    assert f"{blank}: nobody was found" in capsys.readouterr().err

@@ -1,0 +1,63 @@
+"""Runs in a process of its own, where the CPU can still be split in two. Prints what `test_distribution` checks."""
+
+import json
+import sys
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import dgpose_tf as dg
+from dgpose_tf.models.distribution import Noise, tfp
+from dgpose_tf.networks.layers import ConvUnit
+from tests import tiny
+
+tiny.use_two_cpus()
+mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+people = dg.draw_figures(8)
+people.joints[::2] = np.nan  # so that the noise on the pose counts too
+
+
+def built(strategy, precision):
+    with strategy.scope():
+        model = tiny.MODELS[sys.argv[1]]()
+        for layer in model._flatten_layers():
+            if isinstance(layer, ConvUnit | keras.layers.BatchNormalization):
+                layer.trainable = False
+        model.compile(**{name: keras.optimizers.SGD(0.1) for name in model.players}, precision=precision)
+    return model
+
+
+def update(model, batches):
+    before = np.concatenate([v.numpy().ravel() for v in model.trainable_variables])
+    model.fit(batches, verbose=0)
+    return np.concatenate([v.numpy().ravel() for v in model.trainable_variables]) - before
+
+
+one, two = built(tf.distribute.get_strategy(), "float32"), built(mirrored, "float32")
+batch = next(iter(people.batches(one.batch_spec, 8)))
+alone, shared = (update(model, tf.data.Dataset.from_tensors(batch).repeat(2)) for model in (one, two))
+ragged = dg.draw_figures(5).batches(one.batch_spec, 4, training=False)  # its last batch leaves a replica empty
+losses = [model.evaluate(ragged, verbose=0, return_dict=True)["loss"] for model in (one, two)]
+predicted = [len(tf.nest.flatten(model.predict(ragged, verbose=0))[0]) for model in (one, two)]
+
+half = built(mirrored, "mixed_float16")
+true_loss = half._loss
+half._loss = lambda *arguments: (
+    true_loss(*arguments) * tf.gather([1e-3, 1e30], tf.distribute.get_replica_context().replica_id_in_sync_group)
+)
+overflowed = update(half, tf.data.Dataset.from_tensors(batch))
+
+normal = tfp.distributions.Normal(tf.zeros(3), 1.0)
+noise = mirrored.experimental_local_results(mirrored.run(lambda: Noise(0, 0).sample(normal)))
+scales = [getattr(half, name).dynamic_scale.value for name in half.players]
+results = {
+    "update": float(np.abs(alone).max()),
+    "difference": float(np.abs(alone - shared).max()),
+    "losses": losses,
+    "predicted": predicted,
+    "overflowed": float(np.abs(overflowed).max()),
+    "scales": [float(value) for scale in scales for value in mirrored.experimental_local_results(scale)],
+    "noise": [values.numpy().tolist() for values in noise],
+}
+print(json.dumps(results))

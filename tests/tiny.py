@@ -1,0 +1,76 @@
+"""Models with a pose network small enough to trace in a second. As a script, `dgpose` with such a network."""
+
+import os
+import sys
+from pathlib import Path
+from unittest import mock
+
+import keras
+import tensorflow as tf
+
+import dgpose_tf as dg
+from dgpose_tf.cli import main
+from dgpose_tf.datasets.pipeline import TrainingBatches
+from dgpose_tf.models import presets
+from dgpose_tf.models.distribution import Noise
+from dgpose_tf.networks.layers import ConvUnit, Logits, Pixels, Sum
+from dgpose_tf.runs.folder import RunFolder
+
+SPEC = dg.BatchSpec(framing=dg.Framing(size=96), generative_every=2)
+
+
+def pose_network(skeleton, init=None):
+    images = keras.Input((None, None, 3), dtype="uint8")
+    x = ConvUnit(32, 3, 2)(ConvUnit(32, 4, 4)(Pixels()(images)))
+    x = Sum(upsample=True)([x, ConvUnit(None, 5, 2)(x)])
+    return keras.Model(images, Logits(len(skeleton), name="logits")(x))
+
+
+def patched():
+    return mock.patch.object(presets, "_pose_network", pose_network)
+
+
+def semi(**objective):
+    with patched():
+        return dg.SemiDGPose.from_preset(spec=SPEC, **{"generative_every": 2} | objective)
+
+
+def conditional(**options):
+    return dg.ConditionalDGPose.from_preset(size=32, **options)
+
+
+# Every model, by its `--kind`. One that is added here joins the tests of saving, precision and distribution.
+MODELS = {"semi": semi, "conditional": conditional}
+
+
+def use_two_cpus():
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+def take_notes(path):
+    """Write down which rows this worker makes, the noise that it draws, and whether it saves."""
+    make, save, sample = TrainingBatches.make, RunFolder.save, Noise.sample
+
+    def note(text):
+        with Path(path).open("a") as file:
+            print(text, file=file)
+
+    def noted_sample(self, normal):
+        drawn = sample(self, normal)
+        standard = tf.reshape((drawn - normal.loc) / normal.scale, [-1])[:3]
+        tf.numpy_function(lambda values: note(f"noise {values.round(3)}") if values.size else None, [standard], [])
+        return drawn
+
+    TrainingBatches.make = lambda self, step, rows: note(f"rows {rows}") or make(self, step, rows)
+    RunFolder.save = lambda *arguments: note("saved") or save(*arguments)
+    Noise.sample = noted_sample
+
+
+if __name__ == "__main__":
+    if os.environ.get("NOTES"):
+        take_notes(os.environ["NOTES"])
+    if os.environ.get("TWO_CPUS"):
+        use_two_cpus()
+    with patched():
+        sys.exit(main())
