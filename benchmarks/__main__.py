@@ -23,7 +23,7 @@ parser.add_argument("--lsp", help="the Leeds Sports Pose folder")
 parser.add_argument("--extended", help="the LSP-extended folder")
 parser.add_argument("--movenet", help="MoveNet Lightning's int8 .tflite file")
 parser.add_argument("--footage", nargs="*", default=[], help="other labelled people, to score both models on")
-parser.add_argument("--minutes", type=float, default=3.5, help="of the default recipe; the plain one gets 3 times this")
+parser.add_argument("--steps", type=int, default=1600, help="of the default recipe; the plain one gets 3 times as long")
 parser.add_argument("--torch-python", default=sys.executable, help="a Python with the `benchmark` extra")
 args = parser.parse_args()
 if unknown := set(args.parts) - PARTS.keys():

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import skimage.data
 
 import dgpose_tf as dg
 from benchmarks.tools import Rows, seconds
 from dgpose_tf.datasets.pictures import read_pictures
 from dgpose_tf.inference.backends import LiteBackend
+
+SCENES = ("brick", "cat", "clock", "coffee", "coins", "grass", "gravel", "hubble_deep_field", "moon", "page", "rocket")
 
 
 def off_centre(data: dg.Dataset) -> dg.Dataset:
@@ -60,6 +63,10 @@ def rows(args: argparse.Namespace) -> Rows:
             presence = estimator.framing.presence if name == "ours" else 0
             estimator.framing = replace(estimator.framing, passes=passes, presence=presence)
         yield f"300 people off-centre in 1280×720, no box, {passes} passes", scores(frames, "whole pictures")
+    scenes = [getattr(skimage.data, name)() for name in SCENES]
+    views = [view for scene in scenes for view in (scene, *np.array_split(scene, 2), *np.array_split(scene, 2, 1))]
+    found = sum(pose.present for pose in estimators["ours"].predict(views))
+    yield "Scenes with no person, whole and in halves, where ours finds one", f"{found} of {len(views)}"
     for path in args.footage:
         data = dg.load_dataset(path)
         yield f"{Path(path).name}, crops of {data.labelled.sum()} labelled subjects", scores(data)

@@ -37,7 +37,7 @@ def rates() -> dict:
                 partial(list, batches), 3
             )
         model.compile(steps=10**6)
-        model.fit(batches.take(4), verbose=0)
+        model.fit(batches, verbose=0)
         for name, progress in (("early, on small pictures", 0.0), ("late, at full size", 0.9)):
             model.progress.assign(progress)
             started = time.perf_counter()

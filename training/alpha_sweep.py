@@ -12,10 +12,11 @@ import dgpose_tf as dg
 parser = experiment.parser(__doc__, steps=400)
 parser.add_argument("--alphas", type=float, nargs="+", default=[1, 10, 100, 400])
 parser.add_argument("--labels", type=float, default=0.5, help="the share of the labels that is kept")
+parser.add_argument("--init", default="imagenet", help="for `fast`; the shipped weights have seen LSP's labels")
 args = parser.parse_args()
 data = experiment.with_share_of_labels(dg.load_dataset(args.data), args.labels)
 for alpha in args.alphas:
-    make = partial(dg.SemiDGPose.from_preset, args.preset, init="imagenet", alpha=alpha)
+    make = partial(dg.SemiDGPose.from_preset, args.preset, init=args.init, alpha=alpha)
     model, held_out = experiment.run(args, data, f"alpha-{alpha:g}", "semi", make)
     poses, pictures = dg.evaluate(model, held_out, whole=False), dg.evaluate_pictures(model, held_out)
     print(

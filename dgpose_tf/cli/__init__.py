@@ -6,6 +6,7 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from dgpose_tf.cli.options import quiet_native_logs
 from dgpose_tf.errors import DGPoseError
@@ -47,5 +48,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # joint names in any script, in any locale
-    with quiet_native_logs():
+    with nullcontext() if args.command == "train" else quiet_native_logs():  # a long run must show a native crash
         return _run(args)

@@ -54,5 +54,6 @@ def run(args: argparse.Namespace) -> int:
             for name, (x, y), score in zip(data.skeleton.joints, joints, scores, strict=True):
                 print(f"  {name:{width}}  x {x:7.1f}  y {y:7.1f}  score {score:.2f}")
     found = len(set(data.picture_index.tolist()))
-    print(f"Found a subject in {found} of {len(data)} {'picture' if len(data) == 1 else 'pictures'}.")
+    unit = "picture" if data.pictures[0].frame is None else "frame"
+    print(f"Found a subject in {found} of {len(data)} {unit}{'s' * (len(data) > 1)}.")
     return 1 if faults else 0

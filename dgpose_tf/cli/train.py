@@ -2,7 +2,7 @@
 
 import argparse
 
-from dgpose_tf.cli.options import add_data
+from dgpose_tf.cli.options import add_data, quiet_native_logs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> None:
     rows = {"fast": 32, "paper": 64}[args.preset] if args.batch_size is None else args.batch_size
     settings = dg.Settings(args.kind, args.preset, args.steps, minutes, rows, args.seed, args.init, args.size)
     data = dg.load_dataset(args.data, args.unlabelled, images=args.images)
-    dg.train(data, args.out, settings, checkpoint_every=args.checkpoint_every)
+    with quiet_native_logs():
+        from dgpose_tf.runs.train import train
+    train(data, args.out, settings, checkpoint_every=args.checkpoint_every)
     folder = RunFolder(args.out)
     if (history := folder.history()) and "val_pck" in history[-1]:
         print(f"Held-out PCK@0.2 is {history[-1]['val_pck']:.1f}.")

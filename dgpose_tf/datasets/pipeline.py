@@ -1,6 +1,7 @@
 """The `tf.data` pipeline. A training batch depends only on the seed and the step, so a run can resume."""
 
 import functools
+import logging
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +15,7 @@ from dgpose_tf.errors import DGPoseError
 from dgpose_tf.pose.framing import to_view
 from dgpose_tf.pose.geometry import bounds, pck_lengths
 
+logger = logging.getLogger(__name__)
 FIELDS = {"images": tf.uint8, "joints": tf.float32, "mask": tf.float32, "lengths": tf.float32}
 KEPT_CROPS = 2048  # a validation set up to this size is cropped once, and kept in memory
 Batch = tuple[np.ndarray, ...]
@@ -59,6 +61,8 @@ class TrainingBatches:
             raise DGPoseError(f"{data.name}: has no labelled joints to learn from")
         self.spec, self.batch_size, self.seed = spec, batch_size, seed
         self.views = Views(data, spec, check_pictures(data.pictures))
+        if len(self.views.unlabelled) and not spec.uses_unlabelled:
+            logger.info("This model needs labels, so %d unlabelled pictures are left out.", len(self.views.unlabelled))
         self.steps_per_epoch = -(-len(self.views.labelled) // batch_size)
         self._order = functools.lru_cache(2)(self._shuffled)
 
@@ -72,10 +76,11 @@ class TrainingBatches:
             rng = np.random.default_rng([self.seed, int(step), row, 1])
             turn, place = divmod(row, self.spec.generative_every)
             if place == 0 and self.spec.uses_unlabelled and len(unlabelled) and (turn + step) % 2:
-                sample = unlabelled[rng.integers(len(unlabelled))]
+                sample, clean = unlabelled[rng.integers(len(unlabelled))], True
             else:
                 sample = order[(offset * self.batch_size + row) % len(order)]
-            views.append(self.views.draw(sample, rng, clean=place == 0))
+                clean = place == 0 and self.spec.generative_every > 1  # or no row would teach the first pass
+            views.append(self.views.draw(sample, rng, clean))
         return _batch(self.spec, [pixels for pixels, _ in views], np.stack([joints for _, joints in views]))
 
     def at(self, steps: tf.data.Dataset, rows: range | None = None) -> tf.data.Dataset:

@@ -48,7 +48,7 @@ class BatchSpec:
     skeleton: Skeleton = HUMAN
     framing: Framing = field(default_factory=Framing)
     augmentation: Augmentation = field(default_factory=Augmentation)
-    generative_every: int = 8  # every nth row goes through the decoder, and only those rows are unlabelled
+    generative_every: int = 8  # every nth row is for the decoder, and may be unlabelled
     uses_unlabelled: bool = True
 
     def to_config(self) -> dict[str, Any]:
@@ -70,18 +70,13 @@ class BatchSpec:
         scales = subject_views(data, Framing())[rows, 2] / sides
         scales = scales[np.isfinite(scales)]
         small, usual = np.clip(np.percentile(scales, [5, 50]), 0.02, 1) if len(scales) else (1.0, 1.0)
+        has_crop = len(scales) > 0 and len(data.skeleton) > 1  # one joint gives a second pass no box
+        passes, whole = (2 + int(small < 0.3), 0.1 if usual > 0.5 else 0.25) if has_crop else (1, 0.8)
+        rotation = 40.0 if heading_agreement(data.joints[rows]) > 0.35 else 180.0
         return cls(
             data.skeleton,
-            Framing(
-                size,
-                subject_scale=round(float(small), 3),
-                passes=1 if not len(scales) else 2 + int(small < 0.3),
-            ),
-            Augmentation(
-                flip=_can_flip(data.skeleton),
-                rotation=40.0 if heading_agreement(data.joints[rows]) > 0.35 else 180.0,
-                whole=0.1 if usual > 0.5 else 0.25,
-            ),
+            Framing(size, subject_scale=round(float(small), 3), passes=passes),
+            Augmentation(flip=_can_flip(data.skeleton), rotation=rotation, whole=whole),
         )
 
 

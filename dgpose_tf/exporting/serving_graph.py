@@ -9,7 +9,6 @@ from keras import ops
 from dgpose_tf.exporting.frozen import frozen
 from dgpose_tf.exporting.graph_images import decode, require, require_size
 from dgpose_tf.networks.estimator import Estimator
-from dgpose_tf.networks.heatmap_net import read_heatmaps
 from dgpose_tf.pose.framing import Framing, to_picture
 
 Found = tuple[tf.Tensor, tf.Tensor]  # joints [J, 2] in the picture's pixels, and scores [J]
@@ -72,7 +71,7 @@ def signatures(estimator: Estimator) -> dict[str, Any]:
 
     @tf.function(input_signature=[any_picture, tf.TensorSpec((3,))], autograph=False)
     def look(columns: tf.Tensor, view: tf.Tensor) -> Found:
-        joints, _, scores = read_heatmaps(network(crop(framing, columns, view)))
+        joints, _, scores = estimator.read(network(crop(framing, columns, view)))
         return to_picture(joints[0], view), scores[0]
 
     def search(pixels: tf.Tensor) -> Found:

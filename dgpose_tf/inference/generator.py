@@ -75,7 +75,7 @@ class Generator:
     def _poses(self, target: Target | Appearance) -> list[Pose]:
         if isinstance(target, Pose):
             return [target]
-        if isinstance(target, list | tuple) and all(isinstance(pose, Pose) for pose in target):
+        if isinstance(target, list | tuple) and target and all(isinstance(pose, Pose) for pose in target):
             return list(target)
         return [self.pose_of(target)]  # type: ignore[arg-type]
 

@@ -148,7 +148,9 @@ def conditional(
     pose_form: str,
 ) -> Parts:
     objective = _objective(preset, {**changes, "generative_every": 1})
-    spec = replace(_spec(preset, data, size or 64, spec, objective), uses_unlabelled=False)
+    spec = _spec(preset, data, size or 64, spec, objective)
+    crops_only = replace(spec.augmentation, occlusion=0, whole=0, partial=0, empty=0)  # it never seeks a subject
+    spec = replace(spec, augmentation=crops_only, uses_unlabelled=False)
     side = spec.framing.size
     mapper = ExactMapper(spec.skeleton, side, pose_form)
     with _seeded(seed):

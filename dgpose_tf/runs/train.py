@@ -22,7 +22,7 @@ from dgpose_tf.runs.clock import Clock
 from dgpose_tf.runs.cluster import Cluster, read_tf_config
 from dgpose_tf.runs.folder import RunFolder
 from dgpose_tf.runs.pictures import RunPictures
-from dgpose_tf.runs.settings import Settings, fingerprint, training_split
+from dgpose_tf.runs.settings import HELD_OUT_MOST, Settings, fingerprint, training_split
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,9 @@ def train(
         latest = folder.latest()
         model = load_model(latest) if latest else build(settings, training)
         batches = TrainingBatches(training, model.batch_spec, settings.batch_size, settings.seed)
-    validation = held_out.batches(model.batch_spec, settings.batch_size, training=False)
+    validation = held_out[:: -(-len(held_out) // HELD_OUT_MOST)].batches(
+        model.batch_spec, settings.batch_size, training=False
+    )
     clock = Clock(settings, cluster, int(model.step.numpy()), float(model.progress.numpy()), started)
     if cluster.mean([clock.step])[0] != clock.step:
         raise DGPoseError(f"{out}: the workers see different checkpoints; the run folder must be shared by all")

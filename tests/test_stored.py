@@ -1,0 +1,37 @@
+"""Files that a release wrote open whole in every later one. `stored/` gains a folder for each format version."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dgpose_tf as dg
+
+VERSIONS = sorted(Path(__file__).with_name("stored").iterdir())
+CROP = np.random.default_rng(0).integers(0, 256, (12, 12, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+every_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+
+
+@every_version
+@pytest.mark.parametrize("name", ["run", "pose.tflite"])
+def test_a_stored_estimator_gives_the_joints_that_it_gave_then(folder, name):
+    pose = dg.PoseEstimator(folder / name).look(CROP, np.array([0, 0, 96]))
+    np.testing.assert_allclose(pose.joints, json.loads((folder / "joints.json").read_text()), atol=0.05)
+
+
+@every_version
+def test_a_stored_run_resumes_on_its_stored_labels(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    stored = dg.load_model(tmp_path / "run")
+    assert stored.step.numpy() == stored.discriminator_optimizer.iterations.numpy() == 1
+    model = dg.train(dg.load_dataset(tmp_path / "labels.json"), tmp_path / "run", dg.Settings(steps=2, batch_size=2))
+    assert model.step.numpy() == 2
+    assert len((tmp_path / "run/history.csv").read_text().splitlines()) == 3
+
+
+@every_version
+def test_a_stored_conditional_model_draws_what_it_drew_then(folder):
+    drawn = dg.Generator(folder / "conditional.keras").sample(1)
+    assert np.abs(drawn.astype(int) - np.load(folder / "sample.npy")).mean() < 1.5
