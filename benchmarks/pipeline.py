@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,8 @@ import cv2
 import dgpose_tf as dg
 from benchmarks.tools import Rows, apart, seconds
 from dgpose_tf.media.images import write_image
+
+STEPS = 64
 
 
 def photos(folder: str, count: int, size: tuple[int, int]) -> dg.Dataset:
@@ -26,23 +27,21 @@ def photos(folder: str, count: int, size: tuple[int, int]) -> dg.Dataset:
 
 
 def rates() -> dict:
+    import tensorflow as tf
+
+    from dgpose_tf.datasets.pipeline import TrainingBatches
+
     model, found = dg.SemiDGPose.from_preset(), {}
     with tempfile.TemporaryDirectory() as folder:
         for name, count, size in (("12-megapixel", 32, (4000, 3000)), ("640×480", 256, (640, 480))):
-            data = photos(folder, count, size)
-            batches = data.batches(model.batch_spec).repeat(1024 // count)
-            for _ in batches.repeat(2):
-                pass
-            found[f"Input pipeline alone, {name} photos, after the first pass"] = 1024 / seconds(
-                partial(list, batches), 3
-            )
+            stream = TrainingBatches(photos(folder, count, size), model.batch_spec, 32, seed=0)
+            batches = stream.at(tf.data.Dataset.range(STEPS))
+            rate = 32 * STEPS / seconds(partial(list, batches), 3)
+            found[f"Input pipeline alone, {name} photos, after the first pass"] = rate
         model.compile(steps=10**6)
-        model.fit(batches, verbose=0)
-        for name, progress in (("early, on small pictures", 0.0), ("late, at full size", 0.9)):
+        for name, progress in (("early, on small pictures", 0.1), ("late, at full size", 0.9)):
             model.progress.assign(progress)
-            started = time.perf_counter()
-            model.fit(batches, epochs=2, verbose=0)
-            found[f"`model.fit`, all terms, {name}"] = 2048 / (time.perf_counter() - started)
+            found[f"`model.fit`, all terms, {name}"] = 32 * STEPS / seconds(partial(model.fit, batches, verbose=0), 1)
     return found
 
 
