@@ -7,9 +7,12 @@ import skimage.data
 from PIL import Image
 
 import dgpose_tf as dg
+from dgpose_tf.datasets.pictures import read_pictures
 from dgpose_tf.inference.smoothing import OneEuroFilter
 from dgpose_tf.inference.threads import ordered_map, read_ahead
 from dgpose_tf.media.video import Frame
+
+CLOSE = 20  # pixels: a fifth of the figure's torso, as in PCK@0.2
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,7 @@ def figure():
 def test_the_shipped_model_finds_a_figure_in_the_corner_of_a_wide_frame(estimator, figure):
     (pose,) = estimator.predict([framed(figure[0], 850, 30)])
     assert pose.present
-    assert error(pose, figure[1] + (850, 30)) < 10
+    assert error(pose, figure[1] + (850, 30)) < CLOSE
     assert pose["Head top"][1] < pose["neck"][1]
 
 
@@ -44,14 +47,14 @@ def test_results_are_in_the_pixels_of_the_upright_picture(estimator, figure, tmp
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(framed(figure[0], 100, 200))).save(tmp_path / "phone.jpg", exif=exif, quality=95)
-    assert error(estimator.estimate(tmp_path / "phone.jpg"), figure[1] + (100, 200)) < 10
+    assert error(estimator.estimate(tmp_path / "phone.jpg"), figure[1] + (100, 200)) < CLOSE
 
 
 def test_boxes_pick_each_of_two_figures(estimator, figure):
     frame, low = framed(np.hstack([figure[0]] * 2), 0, 0), figure[1].min(0)
     boxes = [[*(low + offset), *np.ptp(figure[1], axis=0)] for offset in ((0, 0), (400, 0))]
     first, second = estimator.predict_boxes(frame, boxes)
-    assert max(error(first, figure[1]), error(second, figure[1] + (400, 0))) < 10
+    assert max(error(first, figure[1]), error(second, figure[1] + (400, 0))) < CLOSE
     with pytest.raises(dg.DGPoseError, match="sizes above 0"):
         estimator.predict_boxes(frame, [[0, 0, 0, 5]])
 
@@ -61,13 +64,16 @@ def test_scenes_with_no_person_give_nobody(estimator):
     assert [pose.present for pose in estimator.predict(scenes)] == [False] * 4
 
 
-def test_in_a_waist_up_picture_the_knees_and_ankles_fall_below_the_threshold(estimator, figure):
-    pose = estimator.estimate(figure[0][: round(figure[1][dg.HUMAN.index("left_hip"), 1])])
-    scores = dict(zip(dg.HUMAN.joints, pose.scores, strict=True))
-    assert (
-        max(score for name, score in scores.items() if "knee" in name or "ankle" in name) < estimator.framing.threshold
-    )
-    assert min(scores["neck"], scores["left_shoulder"]) > estimator.framing.threshold
+def test_in_waist_up_photos_the_knees_and_ankles_fall_below_the_threshold(estimator, real_data):
+    photos, poses = dg.load_dataset(real_data / "lsp").subset("train").split(0.2)[1], []
+    legs, upper = [0, 1, 4, 5], [8, 9, 12]
+    for pixels, joints in zip(read_pictures(photos.pictures), photos.joints, strict=True):
+        waist = joints[[2, 3], 1].min()
+        if joints[upper, 1].max() + 15 < waist < joints[legs, 1].min() - 15:
+            poses.append(estimator.estimate(pixels[: int(waist)]))
+    in_view = np.array([pose.scores >= estimator.framing.threshold for pose in poses])
+    assert in_view[:, legs].mean() < 0.05
+    assert in_view[:, upper].mean() > 0.8
 
 
 def test_tracking_follows_in_one_pass_loses_the_subject_and_finds_it_elsewhere(estimator, figure, monkeypatch):
@@ -78,7 +84,7 @@ def test_tracking_follows_in_one_pass_loses_the_subject_and_finds_it_elsewhere(e
         estimator.track(Frame(i, i / 30, p) for i, p in enumerate(pictures)), places, strict=True
     ):
         assert pose.present == bool(place)
-        assert not place or error(pose, figure[1] + place) < 10
+        assert not place or error(pose, figure[1] + place) < CLOSE
         assert frame.index not in (1, 2) or len(passes) == 1
         passes.clear()
 
