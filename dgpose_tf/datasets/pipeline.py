@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from dgpose_tf.datasets.dataset import Dataset
 from dgpose_tf.datasets.pictures import check_pictures, read_picture
-from dgpose_tf.datasets.spec import BatchSpec, subject_views
+from dgpose_tf.datasets.spec import BatchSpec, subject_or_whole_views
 from dgpose_tf.datasets.views import Views
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.pose.framing import to_view
@@ -98,29 +98,18 @@ def epochs(data: Dataset, spec: BatchSpec, batch_size: int, seed: int) -> tf.dat
     return batches.at(steps.apply(tf.data.experimental.assert_cardinality(count)))
 
 
-def _plain_crops(data: Dataset, spec: BatchSpec, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """The crops of the subjects at `rows`, and their views [N, 3]. One with no extent gets the whole picture."""
-    views, images = subject_views(data, spec.framing)[rows], []
-    for view, row in zip(views, rows, strict=True):
-        pixels = read_picture(data.pictures[data.picture_index[row]])
-        if np.isnan(view).any():
-            view[:] = spec.framing.whole_view(np.array(pixels.shape[1::-1], float))
-        images.append(spec.framing.crop(pixels, view))
-    return images, views
-
-
 def plain(data: Dataset, spec: BatchSpec, batch_size: int) -> tf.data.Dataset:
     """Each subject's crop once, in order, with no augmentation."""
     check_batch_size(batch_size)
     data = data.for_model(spec.skeleton)
     if not (count := len(data.joints)):
         raise DGPoseError(f"{data.name}: has no subjects to crop; use PoseEstimator for whole pictures")
-    check_pictures(data.pictures)
+    views = subject_or_whole_views(data, spec.framing, check_pictures(data.pictures))
 
     @functools.lru_cache(None if count <= KEPT_CROPS else 0)
     def make(start: int) -> Batch:
         rows = np.arange(start, min(start + batch_size, count))
-        images, views = _plain_crops(data, spec, rows)
-        return _batch(spec, images, to_view(data.joints[rows], views))
+        images = [spec.framing.crop(read_picture(data.pictures[data.picture_index[row]]), views[row]) for row in rows]
+        return _batch(spec, images, to_view(data.joints[rows], views[rows]))
 
     return _mapped(tf.data.Dataset.range(0, count, batch_size), make, spec, None)

@@ -90,6 +90,12 @@ def _can_flip(skeleton: Skeleton) -> bool:
     return False
 
 
+def subject_or_whole_views(data: Dataset, framing: Framing, sizes: np.ndarray) -> np.ndarray:
+    """`subject_views`, with the whole picture for a subject that has no crop. `sizes` are the pictures'."""
+    views = subject_views(data, framing)
+    return np.where(np.isnan(views), framing.whole_view(sizes[data.picture_index].astype(float)), views)
+
+
 def subject_views(data: Dataset, framing: Framing) -> np.ndarray:
     """Each subject's crop [N, 3]: around its joints, or its box if they span nothing, or else NaN."""
     low, high = bounds(data.joints)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dgpose_tf.datasets.dataset import Dataset
 from dgpose_tf.datasets.pictures import check_pictures, read_pictures
-from dgpose_tf.datasets.spec import subject_views
+from dgpose_tf.datasets.spec import subject_or_whole_views
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.evaluation.oks import oks_ap
 from dgpose_tf.evaluation.pck import THRESHOLDS, calibration, distances, limb_pck, pck, relative_errors
@@ -92,9 +92,8 @@ def evaluate(model: Any, data: Dataset, *, whole: bool = True) -> Report:
     alone = np.bincount(data.picture_index, minlength=len(data)) == 1
     kept = np.unique(data.picture_index[data.labelled])
     data, alone = data.with_subjects(data.labelled)[kept], alone[kept] & whole
-    framing, sizes = estimator.framing, check_pictures(data.pictures)
-    views = subject_views(data, framing)
-    views = np.where(np.isnan(views), framing.whole_view(sizes[data.picture_index].astype(float)), views)
+    framing = estimator.framing
+    views = subject_or_whole_views(data, framing, check_pictures(data.pictures))
     order = np.argsort(data.picture_index, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(data.picture_index[order])) + 1)
     found = np.full((2, *data.joints.shape[:2], 3), np.nan)  # on crops and on whole pictures: x, y, score
