@@ -22,7 +22,7 @@ def script(people, tmp_path, monkeypatch, capsys, pytestconfig):
 
     def run(name, *options):
         common = [labels, "--out", tmp_path / "runs", "--batch-size", 2]
-        monkeypatch.setattr(sys, "argv", [name, *map(str, [*common, *options])])
+        monkeypatch.setattr(sys, "argv", [name, *map(str, [common[0], *options, *common[1:]])])
         with tiny.patched():
             runpy.run_path(str(folder / name))
         return capsys.readouterr().out
@@ -44,6 +44,19 @@ def test_a_protocol_prints_our_figures_beside_the_papers(script):
     output = script("paper_protocols.py", "--protocol", "chictopia", "--preset", "fast", "--steps", 1)
     assert "The paper reports PSNR 21.33" in output
     assert "thumbnail" in output
+
+
+def test_the_paper_presets_script_scores_pictures_and_poses(script):
+    output = script("paper_preset.py", "--preset", "fast", "--kinds", "semi", "--steps", 1, "--generative-every", 2)
+    assert "semi, after 1 steps" in output
+    assert "mean colour" in output
+    assert "mean pose" in output
+
+
+def test_the_few_label_comparison_hides_labels_and_prints_a_row(script, tmp_path):
+    output = script("few_labels.py", tmp_path / "labels.json", "--ways", "paper", "--shares", 0.5, "--steps", 1)
+    assert "paper, 50% of the labels, 1 steps: validation" in output
+    assert '"unlabelled_pictures": 0' not in (tmp_path / "runs/paper-0.5/settings.json").read_text()
 
 
 def test_the_sprite_experiment_scores_transfers_against_the_true_picture(tmp_path, monkeypatch, capsys, pytestconfig):

@@ -23,7 +23,7 @@ from dgpose_tf.models.pose_posteriors import HeatmapPosterior
 from dgpose_tf.models.storage import as_estimator, load_estimator, save_float16
 from dgpose_tf.models.terms import Player, Term
 from dgpose_tf.networks.estimator import Estimator
-from dgpose_tf.networks.heatmap_net import outcomes
+from dgpose_tf.networks.heatmap_net import with_absence
 from dgpose_tf.networks.layers import Ranged
 from dgpose_tf.networks.strips import PaintingMapper, resized, uncovered
 
@@ -84,7 +84,7 @@ class Stage(AdversarialModel):
         terms = {"regression": Term(HeatmapPosterior(self.learner, found).surprise(batch), 0.25 if self.guide else 1.0)}
         if self.guide:
             wanted = self.guide.network(ops.cast(ops.round(images), "uint8"), training=False)
-            theirs, ours = (tfd.Categorical(logits=outcomes(x, batch["joints"])[0]) for x in (wanted, found))
+            theirs, ours = (tfd.Categorical(logits=with_absence(x)) for x in (wanted, found))
             terms["teaching"] = Term(ops.sum(theirs.kl_divergence(ours), 1))
         return terms
 

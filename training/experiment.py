@@ -16,6 +16,8 @@ from dgpose_tf.pose.geometry import bounds
 from dgpose_tf.runs.kinds import training_batches
 from dgpose_tf.runs.settings import training_split
 
+CHECKPOINTS = {"fast": 2000, "paper": 200}  # steps apart: about ten minutes on a CPU
+
 
 def add_run(parser: argparse.ArgumentParser, steps: int, batch_size: int = 32) -> None:
     parser.add_argument("--out", required=True, help="a folder for the runs; repeating the command resumes them")
@@ -70,7 +72,7 @@ def run(
         return model
 
     if ON_TENSORFLOW:
-        return dg.train(data, folder, settings, checkpoint_every=2000, build=build), held_out
+        return dg.train(data, folder, settings, checkpoint_every=CHECKPOINTS[settings.preset], build=build), held_out
     if (folder / RUN_MODEL).exists():
         return dg.load_model(folder), held_out
     import accelerated

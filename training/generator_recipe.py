@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--init", metavar="shipped|PATH", help="(default: random weights)")
     parser.add_argument("--rate", type=float, default=3e-3, help="the peak learning rate")
     parser.add_argument("--width", type=int, default=48, help="of the decoder")
-    parser.add_argument("--transfers", action=argparse.BooleanOptionalAction, default=False, help="see dg.Objective")
     parser.add_argument("--gan", type=float, default=4000, help="the weight of the GAN term")
     parser.add_argument("--perceptual", type=float, default=0.7)
+    parser.add_argument("--legibility", type=float, default=0.08)
 
 
 def completed(data: dg.Dataset) -> dg.Dataset:
@@ -48,9 +48,9 @@ def completed(data: dg.Dataset) -> dg.Dataset:
 
 def run(args: argparse.Namespace, data: dg.Dataset, name: str, spec: dg.BatchSpec = SPEC) -> Any:
     def make(train: dg.Dataset) -> dg.ConditionalDGPose:
-        weights = {"gan": args.gan, "perceptual": args.perceptual}
+        weights = {"gan": args.gan, "perceptual": args.perceptual, "legibility": args.legibility}
         model = dg.ConditionalDGPose.from_preset(
-            data=train, spec=spec, width=args.width, backdrops=0.85, transfers=args.transfers, **weights
+            data=train, spec=spec, width=args.width, backdrops=0.85, transfers=True, **weights
         )
         if args.init:
             start = load_generative(None if args.init == "shipped" else args.init)

@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--loss", choices=["l2", "perceptual", "perceptual_gan"], help="for pairs (default: l2)")
     parser.add_argument("--preset", choices=["fast", "paper"], default="fast", help="its networks (default: fast)")
-    parser.add_argument("--size", type=int, help="the side of a crop (default: 192 for fast semi, otherwise 64)")
+    parser.add_argument(
+        "--size", type=int, help="the side of a crop (default: 192 to 320 for fast semi, by the labels; otherwise 64)"
+    )
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--minutes", type=float, help="how long to train (default: 10)")
     length.add_argument("--steps", type=int, help="or how many steps, for a result that repeats exactly")

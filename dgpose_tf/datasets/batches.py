@@ -17,7 +17,8 @@ from dgpose_tf.pose.geometry import bounds, pck_lengths
 logger = logging.getLogger(__name__)
 KEPT_CROPS = 2048  # a validation set up to this size is cropped once, and kept in memory
 GUIDED_GROUP, GUIDE_ROW = 4, 2  # of every four rows, the last two may be hard views of one unlabelled picture
-GUIDED_FROM, GUIDED_FULLY = 5, 15  # epochs: until labels begin to be learned by heart, they teach more than a teacher
+# Until the labels are learned by heart, they teach more than a teacher does. That takes these epochs and steps.
+GUIDED_AFTER = 30, 300
 Arrays = dict[str, np.ndarray]
 
 
@@ -85,7 +86,8 @@ class TrainingBatches:
             return None
         shared, views = np.random.default_rng([self.seed, step, group, 2]), self.views
         share = min(2 * len(views.unlabelled) / (len(views.labelled) + len(views.unlabelled)), 1)
-        if shared.random() >= share * np.interp(step / self.steps_per_epoch, (GUIDED_FROM, GUIDED_FULLY), (0, 1)):
+        start = max(GUIDED_AFTER[0] * self.steps_per_epoch, GUIDED_AFTER[1])
+        if shared.random() >= share * np.interp(step, (start, 1.5 * start), (0, 1)):
             return None
         return views.guided(shared.choice(views.unlabelled), shared, rng)
 

@@ -17,6 +17,7 @@ from dgpose_tf.pose.skeleton import HUMAN, Skeleton
 
 logger = logging.getLogger(__name__)
 SURVEYED = 500  # subjects whose pictures are opened to choose the framing
+FEW, FINEST = 500, 320  # up to this many labelled subjects, a crop may have up to this side
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ class BatchSpec:
         return cls(**{**config, **records, "augmentation": Augmentation(**config["augmentation"])})
 
     @classmethod
-    def from_labels(cls, data: Dataset, size: int = 192) -> "BatchSpec":
+    def from_labels(cls, data: Dataset, size: int | None = None) -> "BatchSpec":
         rows = labelled_rows(data)
+        size = size or _crop_size(data, rows)
         rows = rows[:: -(-len(rows) // SURVEYED)]
         sides = np.array([max(picture_size(data.pictures[index])) for index in data.picture_index[rows]])
         scales = subject_views(data, Framing())[rows, 2] / sides
@@ -83,6 +85,17 @@ def labelled_rows(data: Dataset) -> np.ndarray:
     if not data.labelled.any():
         raise DGPoseError(f"{data.name}: has no labelled joints to learn from")
     return np.flatnonzero(data.labelled)
+
+
+def _crop_size(data: Dataset, rows: np.ndarray) -> int:
+    """Few labels are soon learned by heart, so the time is better spent on more of the subject's pixels.
+
+    People stay at the size that the shipped weights know them at.
+    """
+    sides, usual = subject_views(data, Framing())[rows, 2], Framing().size
+    if len(rows) > FEW or np.isnan(sides).all() or 2 * len(data.skeleton.shared_with(HUMAN)[0]) > len(data.skeleton):
+        return usual
+    return int(np.clip(np.nanmedian(sides) // 32 * 32, usual, FINEST))
 
 
 def _can_flip(skeleton: Skeleton) -> bool:

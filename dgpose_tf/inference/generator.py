@@ -16,7 +16,7 @@ from dgpose_tf.inference.estimator import PoseEstimator, Source, as_pixels
 from dgpose_tf.inference.smoothing import steadily_framed
 from dgpose_tf.inference.threads import ordered_map
 from dgpose_tf.models.backend import compiled
-from dgpose_tf.models.dgpose import DGPose, Normal, in_view
+from dgpose_tf.models.dgpose import DGPose, Normal
 from dgpose_tf.models.storage import load_generative
 from dgpose_tf.plots.overlay import colour_heatmaps
 from dgpose_tf.pose.framing import square_around, to_view
@@ -141,8 +141,7 @@ class Generator:
     def explain(self, picture: Appearance) -> list[np.ndarray]:
         """The five panels of Fig. 14: the heatmaps of joints, parts and body, the crop, and its reconstruction."""
         picture = self.with_pose(picture)
-        pose = self._framed([picture[1]])
-        maps = heatmaps(self.skeleton, pose[..., :2], in_view(pose[..., 2], self._framing), 128)[0].numpy()
+        maps = heatmaps(self.skeleton, *self.model.drawn_joints(self._framed([picture[1]])), 128)[0].numpy()
         return [*colour_heatmaps(self.skeleton, maps), self.crop(picture), self.reconstruct(picture)]
 
     def with_pose(self, picture: Appearance, role: str = "the appearance picture") -> tuple[Source, Pose]:

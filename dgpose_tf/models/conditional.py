@@ -62,7 +62,6 @@ class ConditionalDGPose(DGPose):
 
     def terms(self, batch: Batch, noise: Noise, training: bool) -> dict[str, Term]:
         """Eq. 8."""
-        images, scene = batch["images"], self.scene(batch)
-        return self.picture_terms(
-            images, scene, self.appearance(images, scene, noise if training else None), noise, training
-        )
+        scene = self.scene(batch)
+        appearance = self.appearance(batch["images"], scene, noise if training else None)
+        return self.picture_terms(batch, scene, appearance, noise, training)

@@ -1,7 +1,9 @@
-"""Learning from unlabelled pictures: an averaged teacher reads a mild view, and its answer labels two hard ones.
+"""Learning from unlabelled pictures: an averaged teacher reads a mild view, and its heatmaps teach two hard ones.
 
 Xie et al. (ICCV 2021) found that the views must differ in difficulty, and that cutting out joints does that best.
 """
+
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -10,8 +12,10 @@ from keras import ops
 from dgpose_tf.datasets.batches import GUIDE_ROW, GUIDED_GROUP
 from dgpose_tf.errors import DGPoseError
 from dgpose_tf.models.backend import replica
+from dgpose_tf.models.objective import Objective
 from dgpose_tf.models.terms import Batch, Noise
 from dgpose_tf.networks.estimator import Estimator
+from dgpose_tf.networks.heatmap_net import STRIDE, cell_centres, with_absence
 from dgpose_tf.networks.layers import Tensor
 
 CUT_SHARE = 0.2  # of a hard view's joints that are cut out
@@ -39,33 +43,38 @@ def _cut_out(images: Tensor, joints: Tensor, chance: Tensor, noise: Noise) -> Te
     return ops.where(ops.reshape(covered, images.shape), ops.flip(images, (1, 2)), images)
 
 
-def taught(batch: Batch, teacher: Estimator, trust: float, noise: Noise) -> Batch:
-    """The batch with its guided rows labelled and cut, and marked in `guided`.
+def _warped(points: Tensor, warps: Tensor) -> Tensor:
+    return points[..., :1] * warps[:, None, :, 0] + points[..., 1:] * warps[:, None, :, 1] + warps[:, None, :, 2]
 
-    A joint is labelled if its score reaches `trust` in a view that holds a subject.
+
+def taught(batch: Batch, teacher: Estimator, objective: Objective, noise: Noise) -> Batch:
+    """The batch with its guided rows cut, marked in `guided`, and given the teacher's `chances` and `places`.
+
+    The whole heatmap is passed on: a peak alone would teach the teacher's guesses as certainties.
+    A view in which it finds nobody teaches nothing.
     """
     rows = batch["images"].shape[0]
     if rows % GUIDED_GROUP and replica()[1] > 1:
         raise DGPoseError(f"with unlabelled pictures, each device needs a multiple of {GUIDED_GROUP} rows, not {rows}")
-    leaders = np.arange(GUIDE_ROW, rows, GUIDED_GROUP)
-
-    def asked() -> Tensor:
-        pose = teacher(ops.take(batch["guides"], leaders, 0))
-        return ops.concatenate([pose["joints"], pose["scores"][..., None]], -1)
-
-    answers = ops.cond(ops.any(batch["warps"] != 0), asked, lambda: ops.zeros((len(leaders), len(teacher.skeleton), 3)))
-    answers = ops.take(ops.stop_gradient(answers), np.minimum(np.arange(rows) // GUIDED_GROUP, len(leaders) - 1), 0)
-
-    warps = batch["warps"]
-    handedness = (warps[:, 0, 0] * warps[:, 1, 1] - warps[:, 0, 1] * warps[:, 1, 0])[:, None]
-    answers = ops.where(handedness[..., None] < 0, ops.take(answers, teacher.skeleton.flip_order, 1), answers)
-    joints = answers[..., :1] * warps[:, None, :, 0] + answers[..., 1:2] * warps[:, None, :, 1] + warps[:, None, :, 2]
-    guided, scores = ops.abs(ops.sign(handedness)), answers[..., 2]
-    mask = guided * ops.cast((scores >= trust) & teacher.framing.is_present(scores, ops)[:, None], "float32")
+    leaders, warps, side = np.arange(GUIDE_ROW, rows, GUIDED_GROUP), batch["warps"], batch["images"].shape[1] // STRIDE
+    logits = ops.cond(
+        ops.any(warps != 0),
+        lambda: ops.cast(teacher.network(ops.take(batch["guides"], leaders, 0), training=False), "float32"),
+        lambda: ops.zeros((len(leaders), side, side, len(teacher.skeleton))),
+    )
+    joints, _, scores = teacher.read(logits := ops.stop_gradient(logits))
+    present = replace(teacher.framing, presence=objective.trust).is_present(scores, ops)
+    chances = ops.softmax(with_absence(logits) * objective.sharpness)[..., :-1]
+    own = np.minimum(np.arange(rows) // GUIDED_GROUP, len(leaders) - 1)
+    handedness = warps[:, 0, 0] * warps[:, 1, 1] - warps[:, 0, 1] * warps[:, 1, 0]
+    guided = ops.abs(ops.sign(handedness)) * ops.cast(ops.take(present, own), "float32")
+    chances = ops.take(chances, own, 0)
     return {
-        "images": _cut_out(batch["images"], joints, mask * CUT_SHARE, noise),
-        "joints": batch["joints"] + joints,  # each is 0 where the other applies
-        "mask": batch["mask"] + mask,
-        "lengths": batch["lengths"],
-        "guided": guided[:, 0],
+        **{name: batch[name] for name in ("joints", "mask", "lengths")},
+        "images": _cut_out(
+            batch["images"], _warped(ops.take(joints, own, 0), warps), guided[:, None] * CUT_SHARE, noise
+        ),
+        "chances": ops.where(handedness[:, None, None] < 0, ops.take(chances, teacher.skeleton.flip_order, 1), chances),
+        "places": _warped(cell_centres(logits), warps),
+        "guided": guided,
     }

@@ -14,15 +14,18 @@ from dgpose_tf.models.objective import Objective
 from dgpose_tf.models.optimizers import Annealed, Muon, paper_adam
 from dgpose_tf.models.priors import CodeMoments, PosePrior
 from dgpose_tf.models.terms import Batch, Noise, Player, Term, per_row
+from dgpose_tf.networks.heatmap_net import label_target, with_absence
 from dgpose_tf.networks.layers import Tensor
 from dgpose_tf.networks.paper import to_spread
 from dgpose_tf.networks.perceptual import feature_errors
-from dgpose_tf.networks.strips import PaintingMapper, packed, uncovered, unpacked
+from dgpose_tf.networks.strips import PaintingMapper, packed, resized, uncovered, unpacked
 from dgpose_tf.pose.framing import Framing
 from dgpose_tf.pose.heatmaps import Gaussians
 
 Normal = tfd.Normal
 Scene = Sequence[Tensor]  # a pose as the mapper gives it
+_JUDGED_BY = {"perceptual": "features", "legibility": "reading", "gan": "discriminator"}  # terms, and their networks
+_READ_AT = 160  # the side at which drawn pictures are read: near the estimator's own, and cheaper
 
 
 def in_view(scores: Tensor, framing: Framing) -> Tensor:
@@ -36,6 +39,11 @@ def labelled_in_view(batch: Batch) -> Tensor:
 
 def normal(mean: Tensor, raw_spread: Tensor) -> Any:
     return Normal(ops.cast(mean, "float32"), to_spread(raw_spread))
+
+
+def surprise_at(logits: Tensor, wanted: Tensor) -> Tensor:
+    """[B, J]: the cross-entropy of heatmaps under the probabilities that are wanted of them."""
+    return tfd.Categorical(logits=ops.log(wanted + 1e-30)).cross_entropy(tfd.Categorical(logits=with_absence(logits)))
 
 
 def _misread(strips: Tensor, noise: Noise) -> Tensor:
@@ -66,21 +74,22 @@ class DGPose(ComposedModel):
     pose_prior: PosePrior
     code_moments: CodeMoments | None = None
     features: keras.Model | None = None  # for the perceptual term
+    reading: keras.Model | None = None  # for the legibility term
 
     def __init__(
         self, networks: Mapping[str, keras.Model], spec: BatchSpec, objective: Objective, **kwargs: Any
     ) -> None:
-        extra = ("perceptual", "gan") if "features" in networks else ("gan",)
+        extra = [term for term, network in _JUDGED_BY.items() if network in networks]
         super().__init__(networks, spec, objective, (*self.BOUND, *extra, "discriminator", *self.MEASURES), **kwargs)
-        self._term_names = " ".join((*self.BOUND, *extra))
         self.paints = isinstance(self.mapper, PaintingMapper)
         self.picture_side = self.decoder.output_shape[1]
         self.loss_unit = 3.0 * self.picture_side**2 / objective.pixel_scale
 
     @property
     def players(self) -> dict[str, Player]:
+        extra = [term for term in _JUDGED_BY if term in self.logs]
         return {
-            "optimizer": Player((self.encoder, self.prior, self.decoder), self._term_names.split()),
+            "optimizer": Player((self.encoder, self.prior, self.decoder), (*self.BOUND, *extra)),
             "discriminator_optimizer": Player((self.discriminator,), ("discriminator",)),
         }
 
@@ -149,11 +158,14 @@ class DGPose(ComposedModel):
         blocks = np.random.default_rng(0).integers(0, 256, (1, 8, 8, 3), np.uint8).repeat(side // 8, 1)
         return dict(zip(self.transfer_inputs, (blocks.repeat(side // 8, 2), *poses.astype("f")[:, None]), strict=True))
 
-    def scene_of(self, poses: Tensor) -> Scene:
-        """Of poses [B, J, 3]. A joint is drawn if its score reaches half the threshold, or half of the best score."""
+    def drawn_joints(self, poses: Tensor) -> tuple[Tensor, Tensor]:
+        """(Joints, mask) of poses [B, J, 3]. A joint needs half the threshold, or half of the best score."""
         scores = poses[..., 2]
         bar = ops.clip(ops.max(scores, 1, keepdims=True), 1e-6, self.batch_spec.framing.threshold) / 2
-        return self.mapper([poses[..., :2], ops.cast(scores >= bar, "float32")])
+        return poses[..., :2], ops.cast(scores >= bar, "float32")
+
+    def scene_of(self, poses: Tensor) -> Scene:
+        return self.mapper([*self.drawn_joints(poses)])
 
     def transfer(self, inputs: Batch) -> Tensor:
         """What a generator's export computes."""
@@ -166,10 +178,11 @@ class DGPose(ComposedModel):
         return self.draw(self.appearance(batch["images"], scene).mean(), scene)
 
     def picture_terms(
-        self, images: Tensor, scene: Scene, posterior: Any, noise: Noise, training: bool, weight: Any = 1.0
+        self, batch: Batch, scene: Scene, posterior: Any, noise: Noise, training: bool, weight: Any = 1.0
     ) -> dict[str, Term]:
         """The terms of Eq. 2, with a Laplace likelihood, and the GAN terms."""
-        pictures, prior = self.pictures(images), self.appearance_prior(scene, training)
+        images, prior = batch["images"], self.appearance_prior(scene, training)
+        pictures = self.pictures(images)
         objective, z = self.objective, noise.sample(posterior)
         backdrop = self._training_backdrop(images, scene, noise) if training and objective.backdrops else None
         judged = generated = self._decoded(z, scene, backdrop, training)
@@ -188,12 +201,28 @@ class DGPose(ComposedModel):
             **self.gan_terms(pictures, judged, objective.gan, training, scene[:1] if self.paints else ()),
         }
         if self.features is not None:
-            # A shift that changes with the step keeps the backbone's strides from printing a grid on the pictures.
-            step = ops.cast(self.step.value, "int32")
-            down, across = (
-                (ops.arange(self.picture_side) + shift % 8) % self.picture_side for shift in (step, step // 8)
-            )
-            both = (ops.take(ops.take(x, down, 1), across, 2) for x in (pictures, generated))
-            errors = feature_errors(self.features, *both)
+            errors = feature_errors(self.features, self._shifted(pictures)[0], self._shifted(generated)[0])
             terms["perceptual"] = Term(sum(errors) / len(errors), objective.perceptual * self.loss_unit * weight)
+        if self.reading is not None:
+            terms["legibility"] = Term(self._illegibility(judged, batch, noise), objective.legibility * self.loss_unit)
         return terms
+
+    def _shifted(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """(Pictures rolled by a few pixels, that move in 0 to 1). So a judge's strides print no grid on them."""
+        step, side = ops.cast(self.step.value, "int32"), self.picture_side
+        shifts = ops.stack([step // 8, step]) % 8 - 4
+        across, down = ((ops.arange(side) - shifts[axis]) % side for axis in (0, 1))
+        return ops.take(ops.take(pictures, down, 1), across, 2), ops.cast(shifts, "float32") / side
+
+    def _illegibility(self, judged: Tensor, batch: Batch, noise: Noise) -> Tensor:
+        """−log q(y | G(y, z)) for a mean joint, on the later half of the rows.
+
+        A code can hold a face or the back of a head. Without this term, a figure faces as its source did.
+        """
+        rows = slice(ops.shape(judged)[0] // 2, None)
+        pictures, shift = self._shifted(judged[rows])
+        pictures += (noise.uniform(*ops.shape(pictures)) - 0.5) * 0.1  # which drowns marks too faint for an eye
+        logits = self.reading(resized(pictures, _READ_AT))  # type: ignore[misc]
+        return ops.mean(
+            surprise_at(logits, label_target(logits, batch["joints"][rows] + shift)) * batch["mask"][rows], 1
+        )

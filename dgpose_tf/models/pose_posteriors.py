@@ -4,12 +4,12 @@ import keras
 from keras import ops
 
 from dgpose_tf.models.backend import tfd
-from dgpose_tf.models.dgpose import in_view, labelled_in_view
+from dgpose_tf.models.dgpose import in_view, labelled_in_view, surprise_at
 from dgpose_tf.models.priors import PosePrior
 from dgpose_tf.models.terms import Batch, Noise
 from dgpose_tf.networks import paper
 from dgpose_tf.networks.estimator import Estimator
-from dgpose_tf.networks.heatmap_net import outcomes
+from dgpose_tf.networks.heatmap_net import belief_target, label_target
 from dgpose_tf.networks.layers import Tensor
 from dgpose_tf.pose.heatmaps import gaussians, pose_vector
 
@@ -21,10 +21,13 @@ class HeatmapPosterior:
         self._estimator, self._outputs = estimator, outputs
 
     def surprise(self, batch: Batch) -> Tensor:
-        """−log q(y | x) of each row's labels."""
-        predicted, wanted = outcomes(self._outputs, batch["joints"])
-        target = tfd.Categorical(logits=ops.log(wanted + 1e-30))
-        return ops.sum(target.cross_entropy(tfd.Categorical(logits=predicted)) * batch["mask"], 1)
+        """−log q(y | x) of each row's labels, or in a guided row, its mean under the teacher's beliefs."""
+        wanted, counted = label_target(self._outputs, batch["joints"]), batch["mask"]
+        if "chances" in batch:
+            believed = belief_target(self._outputs, batch["chances"], batch["places"])
+            wanted = ops.where(batch["guided"][:, None, None] > 0, ops.stop_gradient(believed), wanted)
+            counted += batch["guided"][:, None]
+        return ops.sum(surprise_at(self._outputs, wanted) * counted, 1)
 
     def kl(self, prior: PosePrior) -> Tensor:
         joints, spreads, _ = self._estimator.read(self._outputs)

@@ -23,15 +23,16 @@ from dgpose_tf.networks.encoder import Encoder
 from dgpose_tf.networks.estimator import Estimator
 from dgpose_tf.networks.heatmap_net import heatmap_network
 from dgpose_tf.networks.mapper import ExactMapper, LearnedMapper
-from dgpose_tf.networks.perceptual import feature_network
+from dgpose_tf.networks.perceptual import feature_network, reading_network
 from dgpose_tf.networks.strips import PaintingMapper
 from dgpose_tf.pose.framing import Framing, to_view
 from dgpose_tf.pose.geometry import mirrored
 from dgpose_tf.pose.heatmaps import element_count
-from dgpose_tf.pose.skeleton import Skeleton
+from dgpose_tf.pose.skeleton import HUMAN, Skeleton
 
 Parts = tuple[dict[str, keras.Model], BatchSpec, Objective]
 PRESETS = ("fast", "paper")
+FAST_ONLY = ("consistency", "perceptual", "backdrops", "legibility")  # fields of `Objective`
 FROZEN = 3  # the first convolutions see the largest maps and have the least to learn
 
 
@@ -71,9 +72,11 @@ def seeded(seed: int) -> Iterator[None]:
         random.setstate(state)
 
 
-def _spec(preset: str, data: Dataset | None, size: int, spec: BatchSpec | None, objective: Objective) -> BatchSpec:
+def _spec(
+    preset: str, data: Dataset | None, size: int | None, spec: BatchSpec | None, objective: Objective
+) -> BatchSpec:
     if spec is None:
-        spec = BatchSpec(framing=Framing(size)) if data is None else BatchSpec.from_labels(data, size)
+        spec = BatchSpec(framing=Framing(size or Framing.size)) if data is None else BatchSpec.from_labels(data, size)
         if preset == "paper":  # it has no torso, and no augmentation
             parts = tuple(part for part in spec.skeleton.parts if part.name != "torso")
             spec = replace(spec, skeleton=replace(spec.skeleton, parts=parts), augmentation=NO_AUGMENTATION)
@@ -86,8 +89,8 @@ def _objective(preset: str, changes: Mapping[str, Any]) -> Objective:
     if preset not in PRESETS:
         raise DGPoseError(f"the preset must be one of {', '.join(PRESETS)}, not {preset!r}")
     objective = replace(PAPER if preset == "paper" else Objective(), **changes)
-    if preset == "paper" and (objective.perceptual or objective.backdrops):
-        raise DGPoseError("the perceptual term and backdrops are for the fast preset only")
+    if preset == "paper" and (asked := [name for name in FAST_ONLY if getattr(objective, name)]):
+        raise DGPoseError(f"{asked[0]} is for the fast preset only")
     return objective
 
 
@@ -113,6 +116,10 @@ def _painters(
     }
     if objective.perceptual:
         networks["features"] = feature_network(load_estimator().network)
+    if objective.legibility:
+        if skeleton.joints != HUMAN.joints:
+            raise DGPoseError("legibility is judged by the shipped estimator, so it needs the joints of `dg.HUMAN`")
+        networks["reading"] = reading_network(load_estimator().network)
     return painting.appearance_reader(mapper, side), networks
 
 
@@ -126,7 +133,7 @@ def semi(
     init: PathLike | None,
 ) -> Parts:
     objective = _objective(preset, changes)
-    spec = _spec(preset, data, size or (64 if preset == "paper" else 192), spec, objective)
+    spec = _spec(preset, data, size or (64 if preset == "paper" else None), spec, objective)
     skeleton, size, elements = spec.skeleton, spec.framing.size, element_count(spec.skeleton)
     with seeded(seed):
         if preset == "paper":

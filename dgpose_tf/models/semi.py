@@ -55,8 +55,9 @@ class SemiDGPose(DGPose):
     ) -> "SemiDGPose":
         """A built model. `data` sets the pose prior and, unless `spec` does, the skeleton, framing and augmentation.
 
-        `size` is the side of a crop: 192 for `fast` and 64 for `paper` by default. `init`, for `fast`, is "shipped",
-        "imagenet", a folder of ImageNet weights, a model or run, or None. Other keywords are fields of `Objective`.
+        `size` is the side of a crop: by default 64 for `paper`, and for `fast` 192 to 320, by the labels.
+        `init`, for `fast`, is "shipped", "imagenet", a folder of ImageNet weights, a model or run, or None.
+        Other keywords are fields of `Objective`.
         """
         return cls(*presets.semi(preset, data, size, spec, seed, objective, init), seed=seed)
 
@@ -112,12 +113,12 @@ class SemiDGPose(DGPose):
     def terms(self, batch: Batch, noise: Noise, training: bool) -> dict[str, Term]:
         """Eq. 9. A row with a label gets Eq. 5, weighted by γ, and any other row Eq. 4.
 
-        A guided row gets the regression term alone, on the labels that the teacher gives it.
+        A guided row gets the consistency term alone.
         """
         objective, network = self.objective, self.get_estimator().network
         if training and self.teacher is not None and "guides" in batch:
             consistency.follow(self.teacher.network, network, self.step.value)
-            batch = consistency.taught(batch, self.teacher, objective.trust, noise)
+            batch = consistency.taught(batch, self.teacher, objective, noise)
         batch = {"guided": batch["lengths"] * 0, **batch}
         every = objective.generative_every if training else 1
         count = math.gcd(self.side_by_side if (batch["images"].shape[0] or 0) >= 16 else 1, every)
@@ -134,10 +135,10 @@ class SemiDGPose(DGPose):
         appearance = self.appearance(drawn["images"], scene, noise if training else None, found)
         weight = 1 + (objective.gamma - 1) * labelled
         return {
-            "regression": Term(surprise, objective.gamma * objective.alpha, has_labels * (1 - guided)),
+            "regression": Term(surprise, objective.gamma * objective.alpha, has_labels),
             "consistency": Term(surprise, objective.consistency * objective.alpha, guided),
             "kl_pose": Term(pose.kl(self.prior), applies=1 - labelled),
-            **self.picture_terms(drawn["images"], scene, appearance, noise, training, weight),
+            **self.picture_terms(drawn, scene, appearance, noise, training, weight),
             "pck": self._pck(drawn, found),
         }
 

@@ -6,7 +6,9 @@ from keras import ops
 from dgpose_tf.networks.layers import ConvUnit, Logits, Pixels, Sum, Tensor
 from dgpose_tf.networks.mobilenet import backbone
 
+STRIDE = 8  # pixels of the input to a cell of a heatmap
 TARGET_SPREAD = 0.7  # of the Gaussian that a label becomes, in cells
+BELIEF_SPREAD = 0.45  # of the Gaussian that each of a teacher's cells becomes
 WINDOW = 2  # cells on each side of a peak that its mean and spread are taken over
 TOLERANCE = 1.5  # of the Gaussian under which a heatmap's mass counts towards the score, in cells
 
@@ -66,13 +68,39 @@ def read_heatmaps(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return ops.concatenate(means, -1) / side, spreads / side, scores
 
 
-def outcomes(logits: Tensor, joints: Tensor) -> tuple[Tensor, Tensor]:
-    """(Logits, the probabilities that labelled `joints` ask for), both [B, J, cells + 1].
+def with_absence(logits: Tensor) -> Tensor:
+    """Heatmaps as logits [B, J, cells + 1]. The last outcome is "not in view"."""
+    return ops.pad(_cells(logits)[0], ((0, 0), (0, 0), (0, 1)))
 
-    The last outcome is "not in view", which is the answer for a joint outside 0 to 1.
-    """
-    flat, x, y, side = _cells(logits)
-    squares = ops.square(x - joints[..., :1] * side) + ops.square(y - joints[..., 1:] * side)
-    inside = ops.cast(ops.all((joints >= 0) & (joints <= 1), -1, keepdims=True), "float32")
-    target = ops.softmax(squares * (-0.5 / TARGET_SPREAD**2)) * inside
-    return ops.concatenate([flat, ops.zeros_like(inside)], -1), ops.concatenate([target, 1 - inside], -1)
+
+def cell_centres(logits: Tensor) -> Tensor:
+    """[cells, 2], in 0 to 1."""
+    _, x, y, side = _cells(logits)
+    return ops.stack([x, y], -1) / side
+
+
+def _along_axes(logits: Tensor, points: Tensor, spread: float) -> tuple[Tensor, Tensor, Tensor]:
+    """A Gaussian at each of `points` [B, N, 2], as (shares of the columns, of the rows, 1 if it is in view)."""
+    side = ops.shape(logits)[1]
+    offsets = ops.cast(ops.arange(side), "float32") + 0.5 - points[..., None] * ops.cast(side, "float32")
+    columns, rows = ops.unstack(ops.softmax(ops.square(offsets) * (-0.5 / spread**2)), axis=2)
+    return columns, rows, ops.cast(ops.all((points >= 0) & (points <= 1), -1, keepdims=True), "float32")
+
+
+def _flat(maps: Tensor) -> Tensor:
+    return ops.reshape(maps, (*ops.shape(maps)[:2], -1))
+
+
+def label_target(logits: Tensor, joints: Tensor) -> Tensor:
+    """The probabilities [B, J, cells + 1] that labelled `joints` ask of these heatmaps."""
+    columns, rows, inside = _along_axes(logits, joints, TARGET_SPREAD)
+    return ops.concatenate([_flat(rows[..., None] * columns[..., None, :]) * inside, 1 - inside], -1)
+
+
+def belief_target(logits: Tensor, chances: Tensor, places: Tensor) -> Tensor:
+    """The same for joints that lie at `places` [B, N, 2] with `chances` [B, J, N], and otherwise out of view."""
+    columns, rows, inside = _along_axes(logits, places, BELIEF_SPREAD)
+    lines = chances[:, :, None] * ops.transpose(rows * inside, (0, 2, 1))[:, None]
+    maps = ops.matmul(ops.reshape(lines, (ops.shape(lines)[0], -1, places.shape[1])), columns)
+    maps = ops.reshape(maps, (*ops.shape(chances)[:2], -1))
+    return ops.concatenate([maps, ops.relu(1 - ops.sum(maps, -1, keepdims=True))], -1)

@@ -1,4 +1,4 @@
-"""Compares pictures by what a pretrained backbone sees in them."""
+"""Judges drawn pictures by what a trained pose network sees in them."""
 
 import keras
 from keras import ops
@@ -13,6 +13,13 @@ def feature_network(pose_network: keras.Model) -> keras.Model:
     network = keras.Model(pictures, backbone(keras.layers.Rescaling(255 / 256)(pictures))[:4], name="features")
     for layer in network.layers[2:]:
         layer.set_weights(pose_network.get_layer(layer.name).get_weights())
+    network.trainable = False
+    return network
+
+
+def reading_network(pose_network: keras.Model) -> keras.Model:
+    """Pictures in −1 to 1 to heatmaps: all of a `fast` pose network after its first layer, frozen."""
+    network = keras.Model(pose_network.get_layer("pixels").output, pose_network.output, name="reading")
     network.trainable = False
     return network
 

@@ -63,7 +63,7 @@ def uncovered(strips: Tensor, side: int) -> Tensor:
     """[B, side, side, 1]: 0 on the body and a margin for its hands, feet and clothes, and 1 on the background."""
     centres, axes, spreads, mask = (field[:, None, None] for field in unpacked(strips))
     x, y = _centres(COARSE)[:, None] - centres[..., 0], _centres(COARSE)[:, None, None] - centres[..., 1]
-    beyond = ops.relu(ops.abs(x * axes[..., 0] + y * axes[..., 1]) - 2 * spreads[..., 0])
+    beyond = ops.relu(ops.abs(x * axes[..., 0] + y * axes[..., 1]) - 3 * spreads[..., 0])
     distance = ops.sqrt(ops.square(beyond) + ops.square(y * axes[..., 0] - x * axes[..., 1]) + 1e-8)
     usual = ops.sum(spreads[..., 0] * mask, -1, keepdims=True) / (ops.sum(mask, -1, keepdims=True) + 1e-6)
     outside = distance - 2 * spreads[..., 1] - 1.3 * usual

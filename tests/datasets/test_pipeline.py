@@ -115,6 +115,22 @@ def test_framing_and_augmentation_follow_the_labels(people, caplog):
         assert "Flipping is off" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("count", "side", "names", "size"),
+    [
+        (30, 100, ["snout", "tail"], 192),
+        (30, 210, ["snout", "tail"], 256),
+        (30, 900, ["snout", "tail"], 320),
+        (501, 900, ["snout", "tail"], 192),
+        (30, 900, ["left_wrist", "right_wrist"], 192),
+    ],
+)
+def test_few_labels_of_a_new_subject_get_a_crop_as_fine_as_its_pixels(count, side, names, size):
+    data = dg.Dataset.from_arrays(np.zeros((count, 4, 4), np.uint8), [[[0, 0], [side, 3]]] * count, names)
+    assert dg.BatchSpec.from_labels(data).framing.size == size
+    assert dg.BatchSpec.from_labels(data, 96).framing.size == 96
+
+
 def test_labels_of_another_skeleton_are_refused():
     with pytest.raises(dg.DGPoseError, match="wrong skeleton"):
         dots().batches(dg.BatchSpec())

@@ -31,6 +31,21 @@ def test_in_every_pose_form_the_kl_is_against_the_learned_prior_and_moves_only_i
     np.testing.assert_allclose(found, expected.numpy().sum((1, 2)), rtol=1e-4)
 
 
+def test_legibility_is_lowest_for_the_true_picture_and_moves_the_decoder_but_not_its_judge(people):
+    model = dg.ConditionalDGPose.from_preset(size=128, transfers=True, legibility=0.1)
+    batch = next(iter(people.batches(model.batch_spec, 4, training=False)))
+    real = model.pictures(batch["images"])
+    own, swapped = (model._illegibility(x, batch, Noise(0, 0)).numpy() for x in (real, real[::-1]))
+    assert (own < swapped).all()
+    with tf.GradientTape() as tape:
+        loss = model.terms(batch, Noise(0, 0), True)["legibility"].loss()
+    assert tf.norm(tape.gradient(loss, model.decoder.get_layer("picture").kernel)) > 0
+    assert "legibility" in model.players["optimizer"].terms
+    assert not model.reading.trainable_variables
+    with pytest.raises(dg.DGPoseError, match="needs the joints of"):
+        dg.ConditionalDGPose.from_preset(data=dg.draw_figures(4, "gecko"), legibility=0.1)
+
+
 def test_unlabelled_pictures_are_left_out_of_its_batches(project):
     data = dg.load_dataset(project / "figures/labels.json", project / "clip.mp4")
     assert all(batch["mask"].numpy().all() for batch in data.batches(tiny.conditional().batch_spec, 8))

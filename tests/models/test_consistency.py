@@ -8,6 +8,7 @@ import dgpose_tf as dg
 from dgpose_tf.datasets.batches import TrainingBatches
 from dgpose_tf.models import consistency
 from dgpose_tf.models.terms import Noise
+from dgpose_tf.networks.heatmap_net import belief_target, cell_centres, label_target, read_heatmaps
 from tests import tiny
 
 SKELETON = dg.Skeleton.from_names(["left_dot", "right_dot"])
@@ -34,52 +35,66 @@ def find_dots(images):
 
 
 class Oracle:
-    skeleton, framing = SKELETON, SPEC.framing
+    """Its heatmaps peak at the dots, and each joint is in view with its given chance."""
 
-    def __init__(self, scores):
-        self.scores = np.array(scores, "f")
+    skeleton, framing, read = SKELETON, SPEC.framing, staticmethod(read_heatmaps)
 
-    def __call__(self, guides):
-        return {"joints": find_dots(guides).astype("f"), "scores": np.tile(self.scores, (len(guides), 1))}
+    def __init__(self, chances):
+        self.chances = np.array(chances, "f")
+
+    def network(self, guides, training):
+        maps = label_target(np.zeros((1, 12, 12, 2), "f"), find_dots(guides).astype("f")).numpy()[..., :-1]
+        return np.log(maps.reshape(-1, 2, 12, 12).transpose(0, 2, 3, 1) * self.chances / (1 - self.chances) + 1e-20)
+
+
+def targets(taught, side=12):
+    return belief_target(np.zeros((64, side, side, 2), "f"), taught["chances"], taught["places"]).numpy()
 
 
 @pytest.fixture(scope="module")
 def batch():
-    return TrainingBatches(dots(1), SPEC, 64, 0).make(99, range(64))
+    return TrainingBatches(dots(1), SPEC, 64, 0).make(999, range(64))
 
 
-def test_a_teachers_joints_land_on_the_hard_view_and_change_sides_in_a_mirror(batch):
-    taught = consistency.taught(batch, Oracle([1, 1]), 0.4, Noise(0, 0))
+@pytest.mark.parametrize("side", [8, 12])
+def test_a_teachers_heatmaps_land_on_the_hard_view_and_change_sides_in_a_mirror(batch, side):
+    taught = consistency.taught(batch, Oracle([0.999, 0.999]), dg.Objective(), Noise(0, 0))
     rows, mirrored = taught["guided"].numpy() > 0, np.linalg.det(batch["warps"][..., :2]) < 0
     assert np.flatnonzero(rows).tolist() == [row for row in range(64) if row % 4 >= 2]
     assert 5 < mirrored.sum() < 27
     expected = find_dots(batch["images"][rows])
     expected[mirrored[rows]] = expected[mirrored[rows], ::-1]
-    assert np.abs(np.asarray(taught["joints"])[rows] - expected).max() < 0.015
-    np.testing.assert_array_equal(np.asarray(taught["joints"])[~rows], batch["joints"][~rows])
+    maps = targets(taught, side)[rows, :, :-1]
+    means = maps @ cell_centres(np.zeros((1, side, side, 2))).numpy() / maps.sum(-1, keepdims=True)
+    assert np.abs(means - expected).mean() < 0.01
+    assert np.abs(means - expected).max() < 0.05
     changed = (taught["images"].numpy() != batch["images"]).any((1, 2, 3))
     assert changed[rows].any()
     assert not changed[~rows].any()
 
 
-@pytest.mark.parametrize(("scores", "trust", "joints"), [([0.9, 0.2], 0.4, 1), ([0.2, 0.2], 0.1, 0)])
-def test_unsure_joints_and_views_of_nobody_teach_nothing(batch, scores, trust, joints):
-    taught = consistency.taught(batch, Oracle(scores), trust, Noise(0, 0))
-    assert set(taught["mask"].numpy()[taught["guided"].numpy() > 0].sum(1)) == {joints}
+def test_a_teachers_doubt_is_passed_on_and_a_view_of_nobody_teaches_nothing(batch):
+    taught = consistency.taught(batch, Oracle([0.9, 0.2]), dg.Objective(sharpness=1), Noise(0, 0))
+    wanted = targets(taught)[taught["guided"].numpy() > 0]
+    np.testing.assert_allclose(wanted.sum(-1), 1, atol=1e-4)
+    np.testing.assert_allclose(np.median(np.sort(wanted[..., -1]), 0), [0.1, 0.8], atol=0.01)
+    nobody = consistency.taught(batch, Oracle([0.2, 0.2]), dg.Objective(sharpness=1), Noise(0, 0))
+    assert not nobody["guided"].numpy().any()
+    np.testing.assert_array_equal(nobody["images"], batch["images"])
 
 
 def test_a_few_unlabelled_pictures_get_few_rows_none_at_first_and_any_shard_makes_the_same_ones():
     batches = TrainingBatches(dots(19, 20), replace(SPEC, augmentation=dg.Augmentation()), 400, 0)
-    assert not batches.make(4, range(400))["warps"].any()
-    whole = batches.make(99, range(400))
+    assert not batches.make(299, range(400))["warps"].any()
+    whole = batches.make(999, range(400))
     assert 8 <= whole["warps"].any((1, 2)).sum() <= 36
-    np.testing.assert_array_equal(batches.make(99, range(200, 400))["guides"], whole["guides"][200:])
+    np.testing.assert_array_equal(batches.make(999, range(200, 400))["guides"], whole["guides"][200:])
 
 
 def test_the_teacher_follows_the_student_and_is_stored_with_it(tmp_path):
     with tiny.patched():
         assert dg.SemiDGPose.from_preset(data=dots(12), size=96, consistency=1.0).teacher is None
-        model = dg.SemiDGPose.from_preset(data=dots(), size=96, consistency=1.0, trust=0.0)
+        model = dg.SemiDGPose.from_preset(data=dots(), size=96, consistency=1.0)
     first = model.teacher.network.get_layer("logits").kernel.numpy()
     model.compile(precision="float32")
     model.step.assign(90)

@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from dgpose_tf.networks import layers, tensorflow_kernels
-from dgpose_tf.networks.heatmap_net import outcomes, read_heatmaps
+from dgpose_tf.networks.heatmap_net import label_target, read_heatmaps
 
 
 def value_and_gradients(function, *inputs):
@@ -62,7 +62,7 @@ def test_a_layer_learns_its_output_range_only_in_training():
 
 def test_reading_the_heatmap_that_a_label_asks_for_gives_the_label_and_a_full_score():
     joints = np.random.default_rng(0).uniform(0.15, 0.85, (1, 20, 2)).astype("float32")
-    wanted = outcomes(tf.zeros((1, 24, 24, 20)), joints)[1].numpy()
+    wanted = label_target(tf.zeros((1, 24, 24, 20)), joints).numpy()
     logits = np.log(wanted[..., :-1] + 1e-20).transpose(0, 2, 1).reshape(1, 24, 24, 20) + 12
     found, spreads, scores = read_heatmaps(logits)
     np.testing.assert_allclose(found * 192, joints * 192, atol=0.15)
@@ -72,7 +72,7 @@ def test_reading_the_heatmap_that_a_label_asks_for_gives_the_label_and_a_full_sc
 
 def test_a_joint_outside_the_view_asks_for_the_last_outcome_and_low_logits_score_nothing():
     logits = tf.fill((1, 8, 8, 1), -100.0)
-    assert outcomes(logits, tf.constant([[[0.5, 1.2]]]))[1].numpy().ravel().tolist() == [0] * 64 + [1]
+    assert label_target(logits, tf.constant([[[0.5, 1.2]]])).numpy().ravel().tolist() == [0] * 64 + [1]
     assert read_heatmaps(logits)[2].numpy().item() == 0
 
 

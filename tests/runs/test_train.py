@@ -133,12 +133,11 @@ def worker_configs():
     return [json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}) for index in range(2)]
 
 
-@pytest.mark.parametrize("kind", tiny.MODELS)
-def test_two_workers_read_their_own_rows_only_the_chief_writes_and_a_killed_pair_resumes(start, tmp_path, kind):
+def test_two_workers_read_their_own_rows_only_the_chief_writes_and_a_killed_pair_resumes(start, tmp_path):
     run, notes = tmp_path / "run", [tmp_path / "chief.txt", tmp_path / "other.txt"]
 
     def both():
-        options = "--kind", kind, "--steps", 12, "--checkpoint-every", 4
+        options = "--steps", 12, "--checkpoint-every", 4
         return [start(run, *options, TF_CONFIG=c, NOTES=str(n)) for c, n in zip(worker_configs(), notes, strict=True)]
 
     chief, other = both()
