@@ -7,7 +7,7 @@ setup: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[studio,test]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[studio,test]"
 	touch $@
 
 demo: setup
