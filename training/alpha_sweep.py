@@ -16,7 +16,8 @@ parser.add_argument("--init", default="imagenet", help="for `fast`; the shipped 
 args = parser.parse_args()
 data = experiment.with_share_of_labels(dg.load_dataset(args.data), args.labels)
 for alpha in args.alphas:
-    make = partial(dg.SemiDGPose.from_preset, args.preset, init=args.init, alpha=alpha, unlabelled_bound=True)
+    objective = {"alpha": alpha, "consistency": 0.0, "unlabelled_bound": True}
+    make = partial(dg.SemiDGPose.from_preset, args.preset, init=args.init, **objective)
     model, held_out = experiment.run(args, data, f"alpha-{alpha:g}", "semi", make)
     poses, pictures = dg.evaluate(model, held_out, whole=False), dg.evaluate_pictures(model, held_out)
     print(

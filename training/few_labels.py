@@ -14,10 +14,9 @@ from dgpose_tf.models.optimizers import Annealed, Muon
 
 WAYS = {
     "labels": {},
-    "default": {},
-    "paper": {"unlabelled_bound": True},
-    "consistency": {"consistency": 1.0},
-    "both": {"consistency": 1.0, "unlabelled_bound": True},
+    "paper": {"consistency": 0.0, "unlabelled_bound": True},
+    "consistency": {},
+    "both": {"unlabelled_bound": True},
 }
 
 parser = lsp_data.parser(__doc__, out=False)

@@ -101,5 +101,5 @@ class Appearances:
         from dgpose_tf.datasets.pairs import PairBatches, PlainPairs
 
         if training:
-            return pipeline.epochs(PairBatches(self, spec, batch_size, seed), seed)
+            return pipeline.epochs(PairBatches(self, spec, batch_size, seed))
         return pipeline.in_order(PlainPairs(self, spec, batch_size))

@@ -222,5 +222,5 @@ class Dataset:
         from dgpose_tf.datasets.batches import PlainBatches, TrainingBatches
 
         if training:
-            return pipeline.epochs(TrainingBatches(self, spec, batch_size, seed), seed)
+            return pipeline.epochs(TrainingBatches(self, spec, batch_size, seed))
         return pipeline.in_order(PlainBatches(self, spec, batch_size))

@@ -1,5 +1,8 @@
 """Batches as a `tf.data` pipeline."""
 
+import itertools
+
+import numpy as np
 import tensorflow as tf
 
 from dgpose_tf.datasets.batches import Batches, PlainBatches, check_batch_size
@@ -24,12 +27,17 @@ def at(
     return steps.map(load, tf.data.AUTOTUNE, deterministic=True).prefetch(2).with_options(options)
 
 
-def epochs(batches: Batches, seed: int) -> tf.data.Dataset:
-    """One epoch of training batches, and another one each time that it is iterated."""
+def epochs(batches: Batches) -> tf.data.Dataset:
+    """One epoch of training batches, and the next one each time that it is iterated."""
     check_batch_size(batches.batch_size, tf.distribute.get_strategy().num_replicas_in_sync)
-    count = batches.steps_per_epoch
-    epoch = tf.data.Dataset.random(seed + 1, rerandomize_each_iteration=True).take(1)
-    steps = epoch.map(lambda number: number % 2**31 * count + tf.range(count, dtype=tf.int64)).unbatch()
+    count, numbers = batches.steps_per_epoch, itertools.count()
+
+    @tf.autograph.experimental.do_not_convert
+    def next_steps(_: tf.Tensor) -> tf.Tensor:
+        number = tf.ensure_shape(tf.numpy_function(lambda: np.int64(next(numbers)), [], tf.int64), ())
+        return number * count + tf.range(count, dtype=tf.int64)
+
+    steps = tf.data.Dataset.range(1).map(next_steps).unbatch()
     return at(batches, steps.apply(tf.data.experimental.assert_cardinality(count)))
 
 

@@ -11,7 +11,7 @@ class Objective:
     gamma: float = 1.0  # of the labelled bound in Eq. 3
     gan: float = 40.0
     pixel_scale: float = 0.25  # of the Laplace likelihood, on pixels in −1 to 1; at 1 it is the plain L1 norm
-    consistency: float = 0.0  # of a teacher's heatmaps on unlabelled pictures, as a share of α
+    consistency: float = 1.0  # of a teacher's heatmaps on unlabelled pictures, as a share of α
     trust: float = 0.4  # the `presence` that a teacher must find in a view to teach from it
     sharpness: float = 1.5  # the power to which a teacher's probabilities are raised
     unlabelled_bound: bool = False  # whether Eq. 4 moves the pose network, and not only those that draw
@@ -28,6 +28,7 @@ PAPER = Objective(
     alpha=100.0,
     gan=1.0,
     pixel_scale=1.0,
+    consistency=0.0,
     unlabelled_bound=True,
     generative_every=1,
     small_until=0.0,

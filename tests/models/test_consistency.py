@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 import dgpose_tf as dg
+from dgpose_tf.datasets import pipeline
 from dgpose_tf.datasets.batches import TrainingBatches
 from dgpose_tf.models import consistency
 from dgpose_tf.models.terms import Noise
@@ -91,14 +92,21 @@ def test_a_few_unlabelled_pictures_get_few_rows_none_at_first_and_any_shard_make
     np.testing.assert_array_equal(batches.make(999, range(200, 400))["guides"], whole["guides"][200:])
 
 
+def test_the_batches_of_fit_bring_the_teacher_in_as_late_as_those_of_a_run(monkeypatch):
+    monkeypatch.setattr("dgpose_tf.datasets.batches.GUIDED_AFTER", (2, 1))
+    batches = dots().batches(SPEC, 8)
+    assert [any(batch["warps"].numpy().any() for batch in batches) for _ in range(4)] == [False, False, False, True]
+
+
 def test_the_teacher_follows_the_student_and_is_stored_with_it(tmp_path):
     with tiny.patched():
-        assert dg.SemiDGPose.from_preset(data=dots(12), size=96, consistency=1.0).teacher is None
-        model = dg.SemiDGPose.from_preset(data=dots(), size=96, consistency=1.0)
+        assert dg.SemiDGPose.from_preset(data=dots(12), size=96).teacher is None
+        model = dg.SemiDGPose.from_preset(data=dots(), size=96)
     first = model.teacher.network.get_layer("logits").kernel.numpy()
     model.compile(precision="float32")
     model.step.assign(90)
-    history = model.fit(dots().batches(model.batch_spec, 8).repeat(2), verbose=0).history
+    late = pipeline.at(TrainingBatches(dots(), model.batch_spec, 8, 0), tf.data.Dataset.range(998, 1000))
+    history = model.fit(late, verbose=0).history
     assert history["consistency"] == [0]  # an untrained teacher sees nobody
     ours, theirs = (
         net.network.get_layer("logits").kernel.numpy() - first for net in (model.teacher, model.get_estimator())
