@@ -23,6 +23,7 @@ parser = lsp_data.parser(__doc__, out=False)
 experiment.add_run(parser, steps=6000)
 parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
 parser.add_argument("--shares", type=float, nargs="+", default=[0.1], help="of the labels, that are kept")
+parser.add_argument("--size", type=int, default=192, help="of a crop")
 parser.add_argument("--rate", type=float, default=3e-3, help="the peak learning rate")
 parser.add_argument("--decay", type=float, default=0.05, help="of the weights")
 parser.add_argument("--augmentation", type=json.loads, default={}, help="fields of dg.Augmentation, as JSON")
@@ -36,7 +37,7 @@ for share in args.shares:
     for way in args.ways:
 
         def make(train: dg.Dataset, way: str = way) -> dg.SemiDGPose:
-            spec = dg.BatchSpec.from_labels(train)
+            spec = dg.BatchSpec.from_labels(train, args.size)
             spec = replace(spec, augmentation=replace(spec.augmentation, **args.augmentation))
             return dg.SemiDGPose.from_preset(data=train, spec=spec, init=args.init, **WAYS[way] | args.objective)
 
