@@ -1,7 +1,8 @@
 """The shipped estimator's second stage: it learns from a large teacher, which first learns from the labels.
 
 It needs a GPU and `KERAS_BACKEND=jax`. The teacher supplies the joints that LSP-extended leaves out, and evens out
-its labels' noise. The student starts from the shipped weights, and its activations are rounded as int8 rounds them.
+its labels' noise. The student starts from the shipped weights. It trains in floating point: clipped to int8's
+ranges, a third of its coarsest channels all but die, and then blow up in the float model.
 """
 
 from pathlib import Path
@@ -24,7 +25,6 @@ from dgpose_tf.models.storage import as_estimator, load_estimator, save_float16
 from dgpose_tf.models.terms import Player, Term
 from dgpose_tf.networks.estimator import Estimator
 from dgpose_tf.networks.heatmap_net import with_absence
-from dgpose_tf.networks.layers import Ranged
 from dgpose_tf.networks.strips import PaintingMapper, resized, uncovered
 
 AUGMENTATION = dg.Augmentation(rotation=50, zoom=1.3, colour=0.3, occlusion=0.7, whole=0.13, partial=0.1, empty=0.025)
@@ -53,13 +53,6 @@ def degraded(images, noise):
     images = 255 * (ops.clip(images, 0, 255) / 255) ** gamma
     grain = (noise.uniform(*images.shape[:3], 1) - 0.5) * (draws[4] < 0.2) * draws[5] * 30
     return ops.cast(ops.round(ops.clip(images + grain, 0, 255)), "uint8")
-
-
-def rounded(x, lowest, highest):
-    """To 8 bits, with the gradient passing straight through."""
-    wide, lowest = ops.cast(x, "float32"), ops.minimum(lowest, 0.0)
-    step = ops.maximum(highest - lowest, 1e-3) / 255
-    return ops.cast(wide + ops.stop_gradient(ops.round(ops.clip(wide, lowest, highest) / step) * step - wide), x.dtype)
 
 
 class Stage(AdversarialModel):
@@ -117,12 +110,7 @@ else:
 print(f"The teacher's validation score is {validation_score(large):.1f}", flush=True)
 
 student.trainable = True
-marked = [layer for layer in student.network.layers if isinstance(layer, Ranged)]
-for layer in marked:
-    layer.quantizer = rounded
 stage = Stage(student, Muon(Annealed(args.rate, warm_up=200)), large)
 accelerated.fit(stage, TrainingBatches(train, spec, args.batch_size, 1), None, args.minutes)
-for layer in marked:
-    layer.quantizer = None
 save_float16(as_estimator(student), out / "estimator.keras")
 print(f"The student's is {validation_score(student):.1f}. `dgpose export` makes estimator.tflite from it.")

@@ -45,7 +45,7 @@ def _follow(variable: keras.Variable, value: Tensor) -> None:
 class Ranged(keras.layers.Layer):
     """A layer that keeps a moving average of its output's lowest and highest values."""
 
-    quantizer: Quantizer | None = None  # set on a copy of the network, to export it as int8 or to train for that
+    quantizer: Quantizer | None = None  # set on a copy of the network, to export it as int8
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"autocast": False})
@@ -61,9 +61,7 @@ class Ranged(keras.layers.Layer):
         if training:
             rows = ops.stop_gradient(x)[:RANGE_ROWS]
             _follow(self.output_range, ops.cast(ops.stack([ops.min(rows), ops.max(rows)]), "float32"))
-        if not self.quantizer:
-            return x
-        return self.quantizer(x, *(ops.unstack(self.output_range.value) if training else self.output_range.numpy()))
+        return self.quantizer(x, *self.output_range.numpy()) if self.quantizer else x
 
 
 @keras.saving.register_keras_serializable("dgpose")
