@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The install compiles nothing, so modules must be compiled once, on first use, and not by every process.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test
 

@@ -12,6 +12,8 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from dgpose_tf.cli import COMMANDS, main, studio
+from dgpose_tf.models import presets
+from tests import tiny
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -20,7 +22,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def examples(page):
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.M | re.S):
         if language == "python":
-            yield code
+            yield re.sub(r"epochs=\d+", "epochs=2", code)
         else:
             lines = (re.sub(r"--minutes \d+", "--steps 2 --batch-size 4", line) for line in code.splitlines())
             yield from (shlex.split(line, comments=True)[1:] for line in lines if line.startswith("dgpose "))
@@ -31,6 +33,8 @@ def test_a_pages_examples_run_in_order(page, project, tmp_path, monkeypatch):
     shutil.copytree(project, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {}
+    if page.name == "training.md":  # the README and the tutorial train the real network
+        monkeypatch.setattr(presets, "_pose_network", tiny.pose_network)
 
     def visit(address):
         """The studio would wait for Ctrl+C. Here it stops once it has served its page."""

@@ -48,7 +48,7 @@ def test_fit_lowers_the_loss_logs_every_term_and_works_with_keras_callbacks(fitt
     terms = {term for player in model.players.values() for term in player.terms}
     assert {*terms, *(f"val_{term}" for term in terms), "loss"} <= history.keys()
     assert len(history["loss"]) == 13
-    assert history["reconstruction"][-1] < 0.9 * history["reconstruction"][0]
+    assert history["val_reconstruction"][-1] < 0.9 * history["val_reconstruction"][0]
     assert (folder / "best.keras").exists()
     assert list(folder.glob("logs/validation/events.*"))
     assert model.evaluate(validation, verbose=0, return_dict=True)["loss"] == pytest.approx(history["val_loss"][-1])
