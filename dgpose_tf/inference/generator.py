@@ -131,7 +131,7 @@ class Generator:
         if len(poses) > 1 and not self.model.mapper.is_spatial:
             raise DGPoseError("a pose vector holds one body; a model with heatmaps can draw several")
         scene = map(np.asarray, self._map(self._framed(poses)))
-        return [part.max(0, keepdims=True) if part.ndim == 4 else part[:1] for part in scene]
+        return [part.max(0, keepdims=True) if part.ndim == 4 else np.concatenate(part)[None] for part in scene]
 
     def crop(self, picture: Appearance) -> np.ndarray:
         """The square around a picture's subject that the encoder sees."""

@@ -144,7 +144,11 @@ class DGPose(ComposedModel):
 
     def draw(self, z: Tensor, scene: Scene, backdrop: Tensor | None = None) -> Tensor:
         """G(y, z), as uint8. With no backdrop, the background too is drawn from z."""
-        return ops.cast(ops.round(ops.clip(self._decoded(z, scene, backdrop) + 1, 0, 2) * 127.5), "uint8")
+        pictures = self._decoded(z, scene, backdrop)
+        if backdrop is not None:  # a decoder that was never shown one would leave a haze on it
+            colours, known = ops.split(backdrop, [3], -1)
+            pictures += known * uncovered(scene[-1], self.picture_side) * (colours - pictures)
+        return ops.cast(ops.round(ops.clip(pictures + 1, 0, 2) * 127.5), "uint8")
 
     @property
     def transfer_inputs(self) -> dict[str, tuple[tuple[int, ...], str]]:

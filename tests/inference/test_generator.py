@@ -106,9 +106,9 @@ def test_only_the_pose_comes_from_the_pose_picture_and_the_background_keeps_its_
     np.testing.assert_array_equal(generator.transfer(examples[0], (255 - pixels, pose)), moved)
     striped = np.pad(source, ((0, 200), (0, 200), (0, 0)))
     striped[np.arange(len(striped)) % 32 < 16] = 255
-    far = np.s_[8:, -2:]
+    far = np.s_[20:, :2]
     kept = generator.transfer((striped, examples[0][1]), pose)[far].astype(int)
-    assert np.abs(kept - generator.crop((striped, examples[0][1]))[far]).mean() < 10
+    assert np.abs(kept - generator.crop((striped, examples[0][1]))[far]).max() <= 1
     with pytest.raises(dg.DGPoseError, match="the pose picture: nobody"):
         generator.transfer(examples[0], source * 0)
     with pytest.raises(dg.DGPoseError, match="the appearance picture: nobody"):
