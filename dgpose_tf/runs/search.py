@@ -1,6 +1,7 @@
 """Finding a small subject in unlabelled pictures, part of the way through a run.
 
 A teacher cannot place joints well on a subject a few cells wide, so such pictures join the run once they have a box.
+They leave it before its end, since a teacher is less precise than the labels.
 """
 
 import json
@@ -20,13 +21,13 @@ from dgpose_tf.runs.settings import Settings
 
 logger = logging.getLogger(__name__)
 VERSION = 1
-SEARCH_AT = 0.15  # of the run
+SEARCH_AT, LEAVE_AT = 0.15, 0.75  # of the run
 LARGE = 0.6  # from this share of the picture on, a subject needs no box
 PICTURES_A_MINUTE, PICTURES_A_STEP = 200, 0.4  # of the run: searching them takes a few percent of it
 
 
 class Search:
-    """`due` is the run's progress at which to call `found`, or None if there is nothing to search for."""
+    """`due` is the run's progress at which to call `advance`, or None if its data is to stay as it is."""
 
     def __init__(self, data: Any, model: Any, settings: Settings, folder: RunFolder) -> None:
         self.known, self.due, self._file = data, None, folder.path / "found.json"
@@ -59,9 +60,12 @@ class Search:
             logger.info("The subject is in %d of %d unlabelled pictures.", boxes[:, 2].astype(bool).sum(), len(boxes))
         return boxes
 
-    def found(self, model: Any, write: bool) -> Dataset:
-        """The known pictures, and the unlabelled ones in which the model finds a subject, each with its box."""
-        boxes, self.due = self._boxes(model, write), None
+    def advance(self, model: Any, write: bool) -> Dataset:
+        """The known pictures. At first also the unlabelled ones in which the model finds a subject, with its box."""
+        if self.due == LEAVE_AT:
+            self.due = None
+            return self.known
+        boxes, self.due = self._boxes(model, write), LEAVE_AT
         kept, skeleton = boxes[:, 2] > 0, self.known.skeleton
         joints = np.full((kept.sum(), len(skeleton), 2), np.nan)
         boxed = Dataset.from_columns(skeleton, self._bare[kept].pictures, joints, "", boxes=boxes[kept])

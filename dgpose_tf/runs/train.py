@@ -73,8 +73,8 @@ def train(
             logger.info("Training the Mapper first, for %d steps.", steps)
             model.fit_mapper(pipeline.at(batches, tf.data.Dataset.range(steps)), steps, verbose=0)
         while clock.progress < 1 and not clock.interrupted:
-            if search.due and clock.progress >= search.due:
-                batches = kinds.training_batches(search.found(model, cluster.is_chief), model.batch_spec, settings)
+            while search.due and clock.progress >= search.due:
+                batches = kinds.training_batches(search.advance(model, cluster.is_chief), model.batch_spec, settings)
             clock.pause_at = search.due or 1.0
             stop = min((clock.step // checkpoint_every + 1) * checkpoint_every, settings.steps or 2**62)
             segment = cluster.batches(batches, clock.step, stop)

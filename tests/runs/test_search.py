@@ -22,13 +22,14 @@ def clip():
     return truth.with_subjects(np.arange(2)), truth
 
 
-def test_unlabelled_frames_join_with_a_box_around_their_subject_and_empty_ones_stay_out(clip, tmp_path, monkeypatch):
+def test_unlabelled_frames_join_for_a_while_with_a_box_and_empty_ones_stay_out(clip, tmp_path, monkeypatch):
     (data, truth), folder = clip, RunFolder(tmp_path)
     monkeypatch.setattr("dgpose_tf.runs.search.PoseEstimator", lambda _: dg.PoseEstimator())
     search = Search(data, Shipped, dg.Settings(minutes=1), folder)
     assert len(search.known) == 2
-    found = search.found(Shipped, write=True)
-    assert search.due is None
+    found = search.advance(Shipped, write=True)
+    assert search.due == 0.75
+    assert (len(search.advance(Shipped, write=True)), search.due) == (2, None)
     joints = {
         truth.pictures[i].frame or id(truth.pictures[i].source): j
         for i, j in zip(truth.picture_index, truth.joints, strict=True)
@@ -43,11 +44,11 @@ def test_unlabelled_frames_join_with_a_box_around_their_subject_and_empty_ones_s
     assert len(boxed) <= len(near) + 2
 
     monkeypatch.setattr("dgpose_tf.runs.search.PoseEstimator", None)
-    again = Search(data, Shipped, dg.Settings(minutes=1), folder).found(Shipped, write=True)
+    again = Search(data, Shipped, dg.Settings(minutes=1), folder).advance(Shipped, write=True)
     np.testing.assert_array_equal(again.boxes, found.boxes)
     (tmp_path / "found.json").write_text(json.dumps({"version": 1, "boxes": [[1]]}))
     with pytest.raises(dg.DGPoseError, match=r"found.json: .*remove it"):
-        Search(data, Shipped, dg.Settings(minutes=1), folder).found(Shipped, write=True)
+        Search(data, Shipped, dg.Settings(minutes=1), folder).advance(Shipped, write=True)
 
 
 def test_a_subject_that_fills_its_frame_is_not_searched_for(clip, tmp_path):
