@@ -116,7 +116,8 @@ def _parts(opened: list[Any], shared: _Shared) -> None:
     def run(model: Model, own: Upload, other: Upload, names: list[str]) -> list[Any]:
         chosen = [name for name in model.parts if name in names]
         swapped = tasks.swap(model, own, other, chosen)
-        return [swapped, gr.update(choices=model.parts, value=chosen)]
+        ticks = {} if len(chosen) == len(names) else {"value": chosen}  # or a tick made meanwhile would be undone
+        return [swapped, gr.update(choices=model.parts, **ticks)]
 
     triggers = [*opened, wearer.chosen.change, lender.chosen.change, parts.input]
     notice.on(triggers, run, [shared.model, wearer.chosen, lender.chosen, parts], [result, parts])
