@@ -12,8 +12,6 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from dgpose_tf.cli import COMMANDS, main, studio
-from dgpose_tf.models import presets
-from tests import tiny
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,8 +31,6 @@ def test_a_pages_examples_run_in_order(page, project, tmp_path, monkeypatch):
     shutil.copytree(project, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {}
-    if page.name == "training.md":  # the README and the tutorial train the real network
-        monkeypatch.setattr(presets, "_pose_network", tiny.pose_network)
 
     def visit(address):
         """The studio would wait for Ctrl+C. Here it stops once it has served its page."""
