@@ -1,6 +1,7 @@
 """The default optimizers and their schedule."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -18,15 +19,24 @@ _NEWTON_SCHULZ = (
 )
 
 
-def orthogonalise(matrix: Tensor, dtype: str = "float32") -> Tensor:
-    """A matrix with the same singular vectors, and with singular values near 1."""
+def _newton_schulz(matrix: Tensor, tall: bool, dtype: str) -> Tensor:
     x = ops.cast(matrix / (ops.sqrt(ops.sum(ops.square(matrix))) + 1e-12), dtype)
-    tall = x.shape[0] > x.shape[1]
+    eye = ops.cast(ops.eye(ops.shape(x)[int(tall)]), dtype)
     for a, b, c in _NEWTON_SCHULZ:
         gram = ops.matmul(ops.transpose(x), x) if tall else ops.matmul(x, ops.transpose(x))
-        factor = ops.matmul(gram, gram) * c + gram * b + ops.eye(gram.shape[0], dtype=dtype) * a
+        factor = ops.matmul(gram, gram) * c + gram * b + eye * a
         x = ops.matmul(x, factor) if tall else ops.matmul(factor, x)
     return ops.cast(x, matrix.dtype)
+
+
+@functools.cache
+def _iteration() -> Callable[..., Tensor]:
+    return cpu_kernels().traced_once(_newton_schulz) if cpu_kernels() else _newton_schulz
+
+
+def orthogonalise(matrix: Tensor, dtype: str = "float32") -> Tensor:
+    """A matrix with the same singular vectors, and with singular values near 1."""
+    return _iteration()(matrix, matrix.shape[0] > matrix.shape[1], dtype)
 
 
 @keras.saving.register_keras_serializable("dgpose")
@@ -75,8 +85,8 @@ class Muon(keras.optimizers.Optimizer):
             return
         count, (first, second) = ops.cast(self.iterations + 1, "float32"), (self.momentum, 0.99)
         if cpu_kernels():
-            moments = momentum.value, square.value
-            cpu_kernels().adam(variable, gradient, moments, (first, second), count, learning_rate, _EPSILON)
+            moments, rate = (momentum.value, square.value), learning_rate * 1.0  # it takes no Keras variable
+            cpu_kernels().adam(variable, gradient, moments, (first, second), count, rate, _EPSILON)
             return
         mean, power = momentum * first + gradient * (1 - first), square * second + gradient**2 * (1 - second)
         pace = learning_rate * ops.sqrt(1 - second**count) / (1 - first**count)

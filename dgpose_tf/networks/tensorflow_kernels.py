@@ -52,6 +52,13 @@ def depthwise_conv(x: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
     return convolve(x, kernel)
 
 
+def traced_once(function: Callable) -> Callable:
+    """For a part of the step that recurs for every weight, and is slow to trace each time."""
+    kept_apart = {"_noinline": True}  # or each call would be copied into the step, and optimised there
+    return tf.function(function, autograph=False, reduce_retracing=True, experimental_attributes=kept_apart)
+
+
+@traced_once
 def adam(
     variable: tf.Variable,
     gradient: tf.Tensor,

@@ -1,9 +1,10 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from dgpose_tf.models import hardware
-from dgpose_tf.models.optimizers import Annealed, orthogonalise
+from dgpose_tf.models.optimizers import Annealed, Muon, orthogonalise
 
 
 @pytest.mark.parametrize("shape", [(288, 64), (32, 96)])
@@ -12,6 +13,17 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_out_the_values(sha
     result = u.T @ orthogonalise(tf.constant(u * np.geomspace(1, 0.05, len(s)) @ v, tf.float32)).numpy() @ v.T
     assert np.abs(result - np.diag(np.diag(result))).max() < 1e-3
     assert np.diag(result) == pytest.approx(1, abs=0.5)
+
+
+def test_at_a_constant_rate_muon_moves_each_of_several_like_vectors_as_adam_does():
+    starts, gradients = np.random.default_rng(0).normal(size=(2, 3, 5)).astype("f")
+    ours, theirs = ([keras.Variable(start) for start in starts] for _ in range(2))
+    muon, adam = Muon(0.1), keras.optimizers.Adam(0.1, beta_2=0.99, epsilon=1e-9)
+    step = tf.function(lambda gradients: muon.apply(gradients, ours), autograph=False)
+    for scale in (1.0, -3.0):
+        step(tf.unstack(gradients * scale))
+        adam.apply(tf.unstack(gradients * scale), theirs)
+    np.testing.assert_allclose([v.numpy() for v in ours], [v.numpy() for v in theirs], atol=1e-5)
 
 
 def test_the_schedule_warms_up_holds_and_falls_with_progress():
