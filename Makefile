@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP ?= $(BIN)/python -m pip
 # The install compiles nothing, so modules must be compiled once, on first use, and not by every process.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -9,7 +10,7 @@ setup: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[studio,test]"
+	$(PIP) install --quiet --no-compile --editable ".[studio,test]"
 	touch $@
 
 demo: setup
@@ -23,4 +24,4 @@ lint: setup
 	$(BIN)/mypy
 
 pytest: setup
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile --no-loadscope-reorder

@@ -10,7 +10,7 @@ from dgpose_tf.media.video import write_video
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that two workers end together."""
+    """The longest files go first, so that the workers end together."""
     longest = "test_docs.py", "test_train.py", "test_distribution.py", "test_contract.py", "test_experiments.py"
     items.sort(key=lambda item: item.path.name not in longest)
 

@@ -1,4 +1,4 @@
-"""The manual's examples run as written, except that long runs are cut to a few steps."""
+"""The manual's examples run as written, except that long runs are cut to a few steps, some of a small network."""
 
 import re
 import shlex
@@ -6,15 +6,21 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 from dgpose_tf.cli import COMMANDS, main, studio
+from tests import tiny
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SMALLER = {"paper.md": tiny.narrow_paper} | dict.fromkeys(
+    ("training.md", "tutorial.md"), partial(tiny.patched, tiny.settled_network)
+)
 
 
 def examples(page):
@@ -38,11 +44,12 @@ def test_a_pages_examples_run_in_order(page, project, tmp_path, monkeypatch):
         assert "dgpose studio" in names["studio"]
 
     monkeypatch.setattr(studio, "wait", visit)
-    for example in examples(page):
-        if isinstance(example, str):
-            exec(compile(example, page.name, "exec"), names)
-        else:
-            assert main(example) == 0, example
+    with SMALLER.get(page.name, nullcontext)():
+        for example in examples(page):
+            if isinstance(example, str):
+                exec(compile(example, page.name, "exec"), names)
+            else:
+                assert main(example) == 0, example
     assert names or len(list(tmp_path.iterdir())) > len(list(project.iterdir()))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 import dgpose_tf as dg
@@ -13,7 +14,7 @@ from dgpose_tf.cli import main
 from dgpose_tf.datasets.batches import TrainingBatches
 from dgpose_tf.models import presets
 from dgpose_tf.models.terms import Noise
-from dgpose_tf.networks import pair_fast, pair_paper
+from dgpose_tf.networks import pair_fast, pair_paper, paper
 from dgpose_tf.networks.layers import ConvUnit, Logits, Pixels, Sum
 from dgpose_tf.networks.pair_layers import Shuffle
 from dgpose_tf.runs.folder import RunFolder
@@ -28,8 +29,26 @@ def pose_network(skeleton, init=None):
     return keras.Model(images, Logits(len(skeleton), name="logits")(x))
 
 
-def patched():
-    return mock.patch.object(presets, "_pose_network", pose_network)
+def patched(make=pose_network):
+    return mock.patch.object(presets, "_pose_network", make)
+
+
+def settled_network(skeleton, init=None):
+    """One that knows its ranges, as pretrained weights do, so that it exports as int8 after a step or two."""
+    network = pose_network(skeleton)
+    images = np.stack([picture.source for picture in dg.draw_figures(2, size=(96, 96)).pictures])
+    for _ in range(30):
+        network(images, training=True)
+    return network
+
+
+def narrow_paper():
+    """The paper's layers, with a sixteenth of their channels."""
+
+    def narrowed(layer):
+        return lambda x, filters, *rest, **named: layer(x, filters if filters % 64 else filters // 16, *rest, **named)
+
+    return mock.patch.multiple(paper, _conv=narrowed(paper._conv), _deconv=narrowed(paper._deconv))
 
 
 def semi(**objective):

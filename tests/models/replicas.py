@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 import dgpose_tf as dg
-from dgpose_tf.models.backend import tfp
+from dgpose_tf.models.backend import replica, tfp
 from dgpose_tf.models.terms import Noise
 from dgpose_tf.networks.layers import ConvUnit
 from tests import tiny
@@ -47,23 +47,22 @@ ragged = five.batches(one.batch_spec, 4, training=False)  # its last batch leave
 losses = [model.evaluate(ragged, verbose=0, return_dict=True)["loss"] for model in (one, two)]
 predicted = [len(tf.nest.flatten(model.predict(ragged, verbose=0))[0]) for model in (one, two)]
 
-half = built(mirrored, "mixed_float16")
-true_loss = half.loss_of
-half.loss_of = lambda *arguments: (
-    true_loss(*arguments) * tf.gather([1e-3, 1e30], tf.distribute.get_replica_context().replica_id_in_sync_group)
-)
-overflowed = update(half, tf.data.Dataset.from_tensors(batch))
-
-normal = tfp.distributions.Normal(tf.zeros(3), 1.0)
-noise = mirrored.experimental_local_results(mirrored.run(lambda: Noise(0, 0).sample(normal)))
-scales = [getattr(half, name).dynamic_scale.value for name in half.players]
 results = {
     "update": float(np.abs(alone).max()),
     "difference": float(np.abs(alone - shared).max()),
     "losses": losses,
     "predicted": predicted,
-    "overflowed": float(np.abs(overflowed).max()),
-    "scales": [float(value) for scale in scales for value in mirrored.experimental_local_results(scale)],
-    "noise": [values.numpy().tolist() for values in noise],
 }
+
+if sys.argv[1] == "pairs":  # every model shares this code, and this one is the quickest to trace
+    half = built(mirrored, "mixed_float16")
+    true_loss = half.loss_of
+    half.loss_of = lambda *arguments: true_loss(*arguments) * tf.gather([1e-3, 1e30], replica()[0])
+    results["overflowed"] = float(np.abs(update(half, tf.data.Dataset.from_tensors(batch))).max())
+    scales = [mirrored.experimental_local_results(getattr(half, name).dynamic_scale.value) for name in half.players]
+    results["scales"] = [float(value) for scale in scales for value in scale]
+
+    normal = tfp.distributions.Normal(tf.zeros(3), 1.0)
+    noise = mirrored.experimental_local_results(mirrored.run(lambda: Noise(0, 0).sample(normal)))
+    results["noise"] = [values.numpy().tolist() for values in noise]
 print(json.dumps(results))

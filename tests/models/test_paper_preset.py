@@ -8,6 +8,7 @@ from dgpose_tf.models.optimizers import CoupledAdam
 from dgpose_tf.models.terms import Noise
 from dgpose_tf.networks import paper
 from dgpose_tf.pose.heatmaps import pose_vector
+from tests import tiny
 
 
 def weights(network):
@@ -17,7 +18,8 @@ def weights(network):
 @pytest.fixture(scope="module")
 def trained(people):
     """Two steps of the Mapper, then two of the model. Gives the Mapper's weights at each stage too."""
-    model = dg.SemiDGPose.from_preset("paper", people)
+    with tiny.narrow_paper():
+        model = dg.SemiDGPose.from_preset("paper", people)
     model.compile(steps=2)
     batches, stages = people.batches(model.batch_spec, 2), [weights(model.mapper)]
     model.fit(batches.take(1), verbose=0)
