@@ -27,7 +27,9 @@ from dgpose_tf.networks.estimator import Estimator
 from dgpose_tf.networks.heatmap_net import with_absence
 from dgpose_tf.networks.strips import PaintingMapper, resized, uncovered
 
-AUGMENTATION = dg.Augmentation(rotation=50, zoom=1.3, colour=0.3, occlusion=0.7, whole=0.13, partial=0.1, empty=0.025)
+AUGMENTATION = dg.Augmentation(
+    rotation=50, zoom=1.3, colour=0.3, occlusion=0.7, whole=0.13, partial=0.1, empty=0.025, surround=0.5
+)
 
 
 def crowded(batch, noise):

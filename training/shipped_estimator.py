@@ -15,7 +15,9 @@ from dgpose_tf.models.storage import load_estimator, save_float16
 # People may be anywhere in a user's frame, cut off by its edge, or not there at all.
 SPEC = dg.BatchSpec(
     framing=dg.Framing(subject_scale=0.2, passes=3, presence=0.6),
-    augmentation=dg.Augmentation(rotation=35, whole=0.13, partial=0.07, empty=0.03, occlusion=0.5),
+    augmentation=dg.Augmentation(
+        rotation=35, whole=0.13, partial=0.07, empty=0.03, occlusion=0.5, surround=0.5, blur=0.1
+    ),
 )
 
 parser = lsp_data.parser(__doc__)
@@ -29,13 +31,13 @@ train = lsp_data.mostly_upright(train)
 
 def build(settings: dg.Settings, data: dg.Dataset) -> dg.SemiDGPose:
     # The decoder does not ship, so it gets few of the rows.
-    model = dg.SemiDGPose.from_preset("fast", data, spec=SPEC, init=settings.init, generative_every=32)
+    model = dg.SemiDGPose.from_preset("fast", data, spec=SPEC, init=settings.init, generative_every=64)
     model.compile(Muon(Annealed(args.rate), decay=0.1))
     return model
 
 
 settings = dg.Settings(minutes=args.minutes, batch_size=64, init=args.init)
-model = dg.train(train + validation, args.out, settings, checkpoint_every=1000, build=build)
+model = dg.train(train + validation, args.out, settings, checkpoint_every=500, build=build)
 estimator, weights = model.get_estimator(), Path(args.out, "shipped", "estimator.keras")
 if args.init == "shipped":
     for ours, first in zip(estimator.network.layers, load_estimator().network.layers, strict=True):

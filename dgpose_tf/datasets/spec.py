@@ -33,6 +33,8 @@ class Augmentation:
     whole: float = 0.15  # the share that show the whole picture, or much of it, as the first pass does
     partial: float = 0.06  # the share in which the picture's edge cuts the subject
     empty: float = 0.03  # the share that show no subject
+    surround: float = 0.0  # the share of crops that are filled out past the picture's edge, for tightly cut photos
+    blur: float = 0.0  # the share of crops that keep only a half to a quarter of their resolution
 
 
 NO_AUGMENTATION = Augmentation(False, rotation=0, zoom=1, shift=0, colour=0, occlusion=0, whole=0, partial=0, empty=0)

@@ -63,9 +63,13 @@ class Views:
             pixels, joints = self._scenery(rng), np.full_like(self._nothing, OUT_OF_VIEW)
             self._letterbox(pixels, joints, rng)
         else:
-            pixels, joints = self._crop(sample, self._labels(sample), rng)
+            filled, blurred = (not clean and share and rng.random() < share for share in (vary.surround, vary.blur))
+            pixels, joints = self._crop(sample, self._labels(sample), rng, filled=bool(filled))
             for _ in range(0 if clean else int(vary.occlusion + rng.random())):
                 self._occlude(pixels, joints, rng)
+            if blurred:
+                small = (int(self._side / rng.uniform(2, 4)),) * 2
+                pixels = cv2.resize(cv2.resize(pixels, small, interpolation=cv2.INTER_AREA), pixels.shape[:2])
         if vary.flip and rng.random() < 0.5:
             pixels, joints = cv2.flip(pixels, 1), mirrored(self.spec.skeleton, joints)
         return pixels, joints
@@ -99,9 +103,17 @@ class Views:
         return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
     def _crop(
-        self, sample: int, points: np.ndarray, rng: np.random.Generator, framed: np.ndarray | None = None
+        self,
+        sample: int,
+        points: np.ndarray,
+        rng: np.random.Generator,
+        framed: np.ndarray | None = None,
+        filled: bool = False,
     ) -> View:
-        """A view around `points`, or else `framed`, measured after the turn as the second pass would see them."""
+        """A view around `points`, or else `framed`, measured after the turn as the second pass would see them.
+
+        A `filled` one has scenery or the picture's reflection in place of padding, which gives a subject's extent away.
+        """
         turn, crop = self._turn(rng), self._crops[sample]
         low, high = bounds((points if framed is None else framed) @ turn.T)
         centre, side = (low + high) / 2, (high - low).max() * self.spec.framing.margin
@@ -109,7 +121,9 @@ class Views:
             centre, side = turn @ (crop[:2] + crop[2] / 2), crop[2]
         side *= self._vary.zoom ** rng.triangular(-1, 0, 1.5)
         centre += rng.triangular(-1, 0, 1, 2) * self._vary.shift * side
-        return self._render(points, self._near[sample], turn, centre, side, rng)
+        behind = self._scenery(rng) if filled and rng.random() < 0.6 else None
+        border = cv2.BORDER_REFLECT if filled else cv2.BORDER_CONSTANT
+        return self._render(points, self._near[sample], turn, centre, side, rng, behind, border)
 
     def _partial(self, sample: int, rng: np.random.Generator) -> View:
         """The picture ends part of the way along the subject, most often below the waist."""
@@ -151,6 +165,7 @@ class Views:
         side: float,
         rng: np.random.Generator | None,
         behind: np.ndarray | None = None,
+        border: int = cv2.BORDER_CONSTANT,
     ) -> View:
         """The square of `side` around `centre`, both in the picture's coordinates after the `turn`."""
         matrix = np.eye(3)
@@ -165,7 +180,7 @@ class Views:
             (_CORNERS @ to_input @ _CENTRES)[:2],
             (self._side, self._side),
             behind,
-            borderMode=cv2.BORDER_CONSTANT if behind is None else cv2.BORDER_TRANSPARENT,
+            borderMode=border if behind is None else cv2.BORDER_TRANSPARENT,
             borderValue=(self.spec.framing.padding,) * 3,
         )
         return pixels, points @ matrix[:2, :2].T + matrix[:2, 2]

@@ -55,6 +55,20 @@ def test_cut_and_empty_views_mark_joints_as_out_of_view_but_a_missing_label_stay
         assert mask[:, 2].any() == (kind == "empty")
 
 
+def test_surround_replaces_the_padding_and_blur_the_detail_but_not_in_the_decoders_rows():
+    noise = np.random.default_rng(0).integers(100, 256, (2, 100, 40, 3), np.uint8)
+    data = dg.Dataset.from_arrays(noise, [[(5, 5), (35, 5), (20, 95)]] * 2, NAMES)
+
+    def views(**augmentation):
+        spec = spec_for(data, whole=0, partial=0, empty=0, **augmentation)
+        return TrainingBatches(data, spec, 8, 0).make(0, range(8))["images"].astype(int)
+
+    plain, filled, blurred = views(), views(surround=1), views(blur=1)
+    assert (filled[1:] == 0).mean() < 0.01 < 0.5 < (plain == 0).mean()
+    assert np.abs(np.diff(blurred[1:], axis=1)).mean() < 0.7 * np.abs(np.diff(plain[1:], axis=1)).mean()
+    np.testing.assert_array_equal([filled[0], blurred[0]], [plain[0]] * 2)
+
+
 def test_a_batch_depends_only_on_seed_and_step_and_a_shard_is_its_rows(people):
     first, second = (TrainingBatches(people, dg.BatchSpec(), 8, 5) for _ in range(2))
     second.make(0, range(8))
