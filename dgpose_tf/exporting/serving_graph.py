@@ -76,10 +76,11 @@ def signatures(estimator: Estimator) -> dict[str, Any]:
 
     def search(pixels: tf.Tensor) -> Found:
         columns = _swapped(pixels)
-        first = framing.whole_view(_size(columns), ops)
+        view = first = framing.whole_view(_size(columns), ops)
         found = look(columns, first)
         for _ in range(framing.passes - 1):
-            found = look(columns, framing.next_view(found[0], found[1], first, ops))
+            view = framing.next_view(*found, view, first, ops)
+            found = look(columns, view)
         return found
 
     def each(function: Callable[[Any], Found], inputs: Any) -> dict[str, tf.Tensor]:

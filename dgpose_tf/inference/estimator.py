@@ -42,19 +42,18 @@ class PoseEstimator:
         scores = found[:, 2]
         return Pose(self.skeleton, to_picture(found[:, :2], view), scores, bool(self.framing.is_present(scores)))
 
-    def _whole_view(self, pixels: np.ndarray) -> np.ndarray:
-        return self.framing.whole_view(np.array(pixels.shape[1::-1], float))
-
-    def _refined(self, pixels: np.ndarray, first: np.ndarray) -> Pose:
-        pose = self.look(pixels, first)
-        for _ in range(self.framing.passes - 1):
-            pose = self.look(pixels, self.framing.next_view(pose.joints, pose.scores, first))
-        return pose
+    def _follow(self, pixels: np.ndarray, view: np.ndarray | None = None) -> tuple[Pose, np.ndarray]:
+        """(The pose, the view to look in next), after one pass on `view`, or else every pass from the whole picture."""
+        first = self.framing.whole_view(np.array(pixels.shape[1::-1], float))
+        view, passes = (first, self.framing.passes) if view is None else (view, 1)
+        for _ in range(passes):
+            pose = self.look(pixels, view)
+            view = self.framing.next_view(pose.joints, pose.scores, view, first)
+        return pose, view
 
     def estimate(self, picture: Source) -> Pose:
         """Find the main subject of one picture, then refine on its crop."""
-        pixels = as_pixels(picture)
-        return self._refined(pixels, self._whole_view(pixels))
+        return self._follow(as_pixels(picture))[0]
 
     def predict(self, pictures: Iterable[Source]) -> list[Pose]:
         """A pose for each picture: a path, or uint8 RGB pixels. Check `present` on each."""
@@ -78,14 +77,11 @@ class PoseEstimator:
         frames = read_ahead(read_video(video)) if isinstance(video, str | os.PathLike) else video
         view, steady = None, OneEuroFilter()
         for frame in frames:
-            whole = self._whole_view(frame.pixels)
-            pose = None if view is None else self.look(frame.pixels, view)
-            if pose is None or not pose.present:
-                pose, steady = self._refined(frame.pixels, whole), OneEuroFilter()
-            view = None
-            if pose.present:
-                crop = self.framing.next_view(pose.joints, pose.scores, whole)
-                view = crop if self.framing.passes > 1 else None
-                if smooth:
-                    pose = replace(pose, joints=steady(pose.joints, frame.seconds, crop[2]))
+            if view is not None:
+                pose, crop = self._follow(frame.pixels, view)
+            if view is None or not pose.present:
+                (pose, crop), steady = self._follow(frame.pixels), OneEuroFilter()
+            view = crop if pose.present and self.framing.passes > 1 else None
+            if pose.present and smooth:
+                pose = replace(pose, joints=steady(pose.joints, frame.seconds, crop[2]))
             yield frame, pose

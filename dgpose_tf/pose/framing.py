@@ -15,6 +15,7 @@ from dgpose_tf.errors import DGPoseError, check_version
 from dgpose_tf.media.images import GREY
 
 VERSION = 1
+SLACK = 0.015  # of a view's side. Found joints span less than true ones, and a limb that a crop cuts off stays lost.
 
 
 def square_around(low: Any, high: Any, margin: float, smallest: Any = 1.0, xp: Any = np) -> Any:
@@ -58,12 +59,12 @@ class Framing:
         """The view of a box [..., 4] as x, y, width, height."""
         return square_around(box[..., :2], box[..., :2] + box[..., 2:], self.margin, xp=xp)
 
-    def next_view(self, joints: Any, scores: Any, first: Any, xp: Any = np) -> Any:
-        """The crop around the joints that can be trusted. `first` is the view of the first pass."""
+    def next_view(self, joints: Any, scores: Any, view: Any, first: Any, xp: Any = np) -> Any:
+        """The crop around the trusted joints of those found in `view`. `first` is the view of the first pass."""
         bar = xp.minimum(xp.max(scores, axis=-1, keepdims=True) / 2, self.threshold / 2)
         trusted = (scores >= bar)[..., None]
-        low = xp.min(xp.where(trusted, joints, np.inf), axis=-2)
-        high = xp.max(xp.where(trusted, joints, -np.inf), axis=-2)
+        low = xp.min(xp.where(trusted, joints, np.inf), axis=-2) - SLACK * view[..., 2:]
+        high = xp.max(xp.where(trusted, joints, -np.inf), axis=-2) + SLACK * view[..., 2:]
         return square_around(low, high, self.margin, first[..., 2:] * (self.subject_scale / 2), xp)
 
     def is_present(self, scores: Any, xp: Any = np) -> Any:

@@ -33,14 +33,20 @@ export class PoseEstimator {
     return { joints, scores, present: isPresent(this.framing, scores) };
   }
 
+  // The pose and the view to look in next, after one pass on `view`, or else every pass from the whole picture.
+  async #follow(picture, view) {
+    const whole = wholeView(picture);
+    let pose;
+    for (let left = view ? 1 : this.framing.passes; left > 0; left--) {
+      pose = await this.look(picture, (view ??= whole));
+      view = nextView(this.framing, pose, view, whole);
+    }
+    return [pose, view];
+  }
+
   // Find the main subject, then refine on its crop.
   async estimate(picture) {
-    const whole = wholeView(picture);
-    let pose = await this.look(picture, whole);
-    for (let pass = 1; pass < this.framing.passes; pass++) {
-      pose = await this.look(picture, nextView(this.framing, pose, whole));
-    }
-    return pose;
+    return (await this.#follow(picture))[0];
   }
 
   // A function to call with each frame and its time. The crop follows the subject, and a lost one is sought afresh.
@@ -48,14 +54,10 @@ export class PoseEstimator {
     let view = null;
     let steady;
     return async (frame, seconds) => {
-      let pose = view && (await this.look(frame, view));
-      if (!pose?.present) [pose, steady] = [await this.estimate(frame), oneEuroFilter()];
-      view = null;
-      if (pose.present) {
-        const next = nextView(this.framing, pose, wholeView(frame));
-        if (this.framing.passes > 1) view = next;
-        if (smooth) pose.joints = steady(pose.joints, seconds, next[2]);
-      }
+      let [pose, next] = view ? await this.#follow(frame, view) : [];
+      if (!pose?.present) [[pose, next], steady] = [await this.#follow(frame), oneEuroFilter()];
+      view = pose.present && this.framing.passes > 1 ? next : null;
+      if (pose.present && smooth) pose.joints = steady(pose.joints, seconds, next[2]);
       return pose;
     };
   }

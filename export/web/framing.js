@@ -1,5 +1,7 @@
 // The rules of dgpose_tf/pose/framing.py. A view is a square of the picture: [left, top, side] in pixels.
 
+const SLACK = 0.015; // of a view's side
+
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function squareAround(points, margin, smallest) {
@@ -12,10 +14,12 @@ export function wholeView({ width, height }) {
   return squareAround([[0, 0], [width, height]], 1, 1);
 }
 
-export function nextView(framing, { joints, scores }, whole) {
+export function nextView(framing, { joints, scores }, view, whole) {
   const bar = Math.min(Math.max(...scores), framing.threshold) / 2;
   const trusted = joints.filter((_, index) => scores[index] >= bar);
-  return squareAround(trusted, framing.margin, (whole[2] * framing.subject_scale) / 2);
+  const slack = SLACK * view[2];
+  const corners = trusted.flatMap(([x, y]) => [[x - slack, y - slack], [x + slack, y + slack]]);
+  return squareAround(corners, framing.margin, (whole[2] * framing.subject_scale) / 2);
 }
 
 export function isPresent(framing, scores) {

@@ -33,10 +33,12 @@ def test_a_view_beside_the_picture_is_all_padding():
     assert (FRAMING.crop(np.zeros((10, 10, 3), np.uint8), np.array([50, 50, 20])) == 128).all()
 
 
-def test_the_next_view_ignores_a_guess_and_never_shrinks_to_a_point():
+def test_the_next_view_ignores_a_guess_allows_more_after_a_wider_view_and_never_shrinks_to_a_point():
     joints, first = np.array([[100.0, 100], [140, 180], [900, 900]]), np.array([0, 0, 200.0])
-    assert FRAMING.next_view(joints, np.array([0.9, 0.8, 0.01]), first) == pytest.approx([70, 90, 100])
-    assert FRAMING.next_view(joints, np.array([0.9, 0, 0]), first) == pytest.approx([75, 75, 50])
+    scores, wider = np.array([0.9, 0.8, 0.01]), first * 2
+    assert FRAMING.next_view(joints, scores, first, first) == pytest.approx([66.25, 86.25, 107.5])
+    assert FRAMING.next_view(joints, scores, wider, first) == pytest.approx([62.5, 82.5, 115])
+    assert FRAMING.next_view(joints, np.array([0.9, 0, 0]), first, first) == pytest.approx([75, 75, 50])
 
 
 @seeded
