@@ -30,18 +30,20 @@ train = lsp_data.mostly_upright(train)
 
 
 def build(settings: dg.Settings, data: dg.Dataset) -> dg.SemiDGPose:
-    # The decoder does not ship, so it gets few of the rows.
-    model = dg.SemiDGPose.from_preset("fast", data, spec=SPEC, init=settings.init, generative_every=64)
+    # The decoder does not ship, so it gets two of the rows: on AVX2, oneDNN takes far longer over one.
+    model = dg.SemiDGPose.from_preset("fast", data, spec=SPEC, init=settings.init, generative_every=32)
     model.compile(Muon(Annealed(args.rate), decay=0.1))
     return model
 
 
+if (weights := Path(args.out, "shipped", "estimator.keras")).with_suffix(".tflite").exists():
+    raise SystemExit(f"{weights.parent}: this stage has already written its weights")
 settings = dg.Settings(minutes=args.minutes, batch_size=64, init=args.init)
 model = dg.train(train + validation, args.out, settings, checkpoint_every=500, build=build)
-estimator, weights = model.get_estimator(), Path(args.out, "shipped", "estimator.keras")
+estimator = model.get_estimator()
 if args.init == "shipped":
     for ours, first in zip(estimator.network.layers, load_estimator().network.layers, strict=True):
         ours.set_weights([(a + b) / 2 for a, b in zip(ours.get_weights(), first.get_weights(), strict=True)])
 save_float16(estimator, weights, overwrite=True)
-dg.export_tflite(weights, weights.with_suffix(".tflite"), overwrite=True)
+dg.export_tflite(weights, weights.with_suffix(".tflite"))
 print(dg.evaluate(weights.with_suffix(".tflite"), validation))
