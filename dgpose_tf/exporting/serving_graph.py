@@ -79,7 +79,7 @@ def signatures(estimator: Estimator) -> dict[str, Any]:
         view = first = framing.whole_view(_size(columns), ops)
         found = look(columns, first)
         for _ in range(framing.passes - 1):
-            view = framing.next_view(*found, view, first, ops)
+            view = framing.next_view(found[0], found[1], view, first, ops)
             found = look(columns, view)
         return found
 

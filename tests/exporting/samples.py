@@ -32,14 +32,17 @@ def turned(pixels, orientation, kind="JPEG", order=">"):
 
 
 def mixed_sizes(people):
-    """The drawn people as they are, enlarged, shrunk, and off-centre in a wide and a tall picture."""
+    """The drawn people as they are, enlarged, shrunk, and off-centre in a wide and a tall picture.
+
+    None may give a joint two equal peaks: rounding would choose between them, and move it by a few pixels.
+    """
     first, second, third, fourth, fifth = (picture.source for picture in people.pictures[:5])
     return [
         first,
         np.asarray(Image.fromarray(second).resize((641, 479))),
         np.asarray(Image.fromarray(third).resize((160, 121))),
         np.pad(fourth, ((0, 0), (150, 7), (0, 0)), "edge"),
-        np.pad(fifth, ((11, 170), (0, 0), (0, 0)), "edge"),
+        np.pad(fifth, ((14, 170), (0, 0), (0, 0)), "edge"),
     ]
 
 
