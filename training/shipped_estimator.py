@@ -25,6 +25,9 @@ parser.add_argument("--minutes", type=float, default=105)
 parser.add_argument("--init", default="imagenet")
 parser.add_argument("--rate", type=float, default=3e-3, help="the peak learning rate")
 args = parser.parse_args()
+weights = Path(args.out, "shipped", "estimator.keras")
+if weights.with_suffix(".tflite").exists():  # the package may hold them by now, and they would be averaged twice
+    raise SystemExit(f"{weights.parent}: this stage has already written its weights")
 train, validation, _ = lsp_data.load(args, repeats=2)
 train = lsp_data.mostly_upright(train)
 
@@ -36,8 +39,6 @@ def build(settings: dg.Settings, data: dg.Dataset) -> dg.SemiDGPose:
     return model
 
 
-if (weights := Path(args.out, "shipped", "estimator.keras")).with_suffix(".tflite").exists():
-    raise SystemExit(f"{weights.parent}: this stage has already written its weights")
 settings = dg.Settings(minutes=args.minutes, batch_size=64, init=args.init)
 model = dg.train(train + validation, args.out, settings, checkpoint_every=500, build=build)
 estimator = model.get_estimator()

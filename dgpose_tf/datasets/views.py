@@ -16,6 +16,11 @@ _CORNERS = np.linalg.inv(_CENTRES)
 View = tuple[np.ndarray, np.ndarray]  # uint8 [S, S, 3], and joints [J, 2] in 0 to 1 with NaN for no label
 
 
+def _happens(share: float, rng: np.random.Generator) -> bool:
+    """A share of 0 draws nothing, so a stored run that lacks it resumes on the same views."""
+    return share > 0 and rng.random() < share
+
+
 class Views:
     """Sample `i` is subject `i`, or past the subjects, a picture that has none. `sizes` are the pictures'."""
 
@@ -63,8 +68,8 @@ class Views:
             pixels, joints = self._scenery(rng), np.full_like(self._nothing, OUT_OF_VIEW)
             self._letterbox(pixels, joints, rng)
         else:
-            filled, blurred = (not clean and share and rng.random() < share for share in (vary.surround, vary.blur))
-            pixels, joints = self._crop(sample, self._labels(sample), rng, filled=bool(filled))
+            filled, blurred = (not clean and _happens(share, rng) for share in (vary.surround, vary.blur))
+            pixels, joints = self._crop(sample, self._labels(sample), rng, filled=filled)
             for _ in range(0 if clean else int(vary.occlusion + rng.random())):
                 self._occlude(pixels, joints, rng)
             if blurred:
