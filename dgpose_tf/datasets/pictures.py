@@ -14,7 +14,7 @@ from dgpose_tf.media.images import check_image, image_size, read_image
 from dgpose_tf.media.video import count_frames, read_frames
 
 _IMAGES_A_TASK = 32
-_MAX_THREADS = 16
+THREADS = min(os.cpu_count() or 1, 16)  # that read and prepare pictures
 
 
 def _video_of(picture: Picture) -> str | None:
@@ -112,7 +112,7 @@ def examine_pictures(pictures: Sequence[Picture]) -> tuple[np.ndarray, dict[int,
     for position, picture in enumerate(pictures):
         videos[_video_of(picture)].append(position)
     stills = videos.pop(None, [])
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    pool = ThreadPoolExecutor(THREADS)
     try:
         tasks = [(pool.submit(examine_frames, frames), len(frames)) for frames in videos.values()]
         for start in range(0, len(stills), _IMAGES_A_TASK):

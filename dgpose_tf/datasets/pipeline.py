@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from dgpose_tf.datasets.batches import Batches, PlainBatches, check_batch_size
+from dgpose_tf.datasets.pictures import THREADS
 
 
 def at(
@@ -24,7 +25,9 @@ def at(
 
     options = tf.data.Options()
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
-    return steps.map(load, tf.data.AUTOTUNE, deterministic=True).prefetch(2).with_options(options)
+    # Dropping an unfinished iterator sometimes waits for its autotuner to wake, which can take a minute.
+    options.autotune.enabled = False
+    return steps.map(load, THREADS, deterministic=True).prefetch(2).with_options(options)
 
 
 def epochs(batches: Batches) -> tf.data.Dataset:

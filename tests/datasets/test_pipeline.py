@@ -84,6 +84,11 @@ def test_each_epoch_has_a_known_length_and_new_views(people):
     assert (first[0]["joints"].numpy() != second[0]["joints"].numpy()).any()
 
 
+@pytest.mark.parametrize("training", [True, False])
+def test_batches_start_no_autotuner_for_an_early_stop_to_wait_on(people, training):
+    assert people.batches(dg.BatchSpec(), 10, training=training).repeat().options().autotune.enabled is False
+
+
 def test_plain_batches_hold_each_subject_once_with_its_box_filling_four_fifths(people):
     joints = np.concatenate([batch["joints"] for batch in people.batches(dg.BatchSpec(), 10, training=False)])
     assert len(joints) == len(people)
