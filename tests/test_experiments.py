@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import dgpose_tf as dg
 from dgpose_tf.media.images import write_image
 from dgpose_tf.networks import mapper, pair_fast
 from tests import tiny
@@ -28,6 +29,21 @@ def script(people, tmp_path, monkeypatch, capsys, pytestconfig):
         return capsys.readouterr().out
 
     return run
+
+
+def test_the_estimators_mix_stands_people_up_and_repeats_those_like_the_examples(people, pytestconfig, monkeypatch):
+    monkeypatch.syspath_prepend(folder := pytestconfig.rootpath / "training")
+    ordinary = runpy.run_path(str(folder / "lsp_data.py"))["mostly_ordinary"]
+    images = [picture.source for picture in people.pictures]
+    hanging = [np.rot90(images[0], 2)], images[0].shape[1::-1] - people.joints[:1]
+    others = people[1:] + dg.Dataset.from_arrays(*hanging, people.skeleton)
+
+    mix = ordinary(people[:1], others)
+    counts = [np.isclose(mix.joints, pose, atol=1e-3).all((1, 2)).sum() for pose in (people.joints[0], *others.joints)]
+    assert counts[0] == 20  # the example ten times, and the hanging person as often, on their feet
+    assert min(counts) == counts[-1] == 1
+    stood_up = mix.picture_index[np.isclose(mix.joints, people.joints[0], atol=1e-3).all((1, 2))]
+    assert all(np.array_equal(mix.pictures[index].source, images[0]) for index in stood_up)
 
 
 def test_pose_forms_reports_each_form(script, monkeypatch):

@@ -6,7 +6,13 @@ import experiment
 import numpy as np
 
 import dgpose_tf as dg
+from dgpose_tf.datasets.merge import merge
 from dgpose_tf.datasets.pictures import read_picture
+from dgpose_tf.pose.geometry import bounds, mirrored
+
+MOST_REPEATS = 10
+# Distances between poses, in sides of their box: one that cuts a vote by e, and what a missing joint counts as.
+ALIKE, MISSING = 0.03, 0.25
 
 
 def parser(description: str, out: bool = True) -> argparse.ArgumentParser:
@@ -18,25 +24,27 @@ def parser(description: str, out: bool = True) -> argparse.ArgumentParser:
     return result
 
 
-def load(args: argparse.Namespace, repeats: int = 3) -> tuple[dg.Dataset, dg.Dataset, dg.Dataset]:
-    """(Training, validation, test). Validation is a fifth of LSP's first half, and test is its second half.
+def parts(args: argparse.Namespace) -> tuple[dg.Dataset, dg.Dataset, dg.Dataset, dg.Dataset]:
+    """(LSP's own training pictures, LSP-extended, validation, test).
 
-    LSP's own 800 training pictures are repeated: their labels are cleaner and include hidden joints.
+    Validation is a fifth of LSP's first half, and test is its second half.
     """
     lsp = dg.load_dataset(args.lsp)
     own, validation = lsp.subset("train").split(0.2)
-    validation = experiment.held_out_for_validation(validation)
-    return sum([own] * repeats, dg.load_dataset(args.extended)), validation, lsp.subset("test")
+    return own, dg.load_dataset(args.extended), experiment.held_out_for_validation(validation), lsp.subset("test")
 
 
-def _descent(data: dg.Dataset, lower: list[int]) -> np.ndarray:
-    """[N, 2], from each person's neck and shoulders to their `lower` joints, or 0 where either is missing."""
+def load(args: argparse.Namespace, repeats: int = 3) -> tuple[dg.Dataset, dg.Dataset, dg.Dataset]:
+    """(Training, validation, test). LSP's own pictures repeat: their labels are cleaner and include hidden joints."""
+    own, extended, validation, test = parts(args)
+    return sum([own] * repeats, extended), validation, test
+
+
+def _stood_up(data: dg.Dataset) -> dg.Dataset:
+    """Those who lie or hang upside down, with their pictures turned by quarters to put them on their feet."""
     joints = np.ma.masked_invalid(data.joints)
-    return (joints[:, lower].mean(1) - joints[:, [8, 9, 12]].mean(1)).filled(0)
-
-
-def _turned(data: dg.Dataset, quarters: np.ndarray) -> dg.Dataset:
-    """Each subject whose number of `quarters` is not 0, with its picture turned that far anticlockwise."""
+    across, down = (joints[:, :6].mean(1) - joints[:, [8, 9, 12]].mean(1)).filled(0).T  # from shoulders to legs
+    quarters = np.round(np.arctan2(-across, down) / (np.pi / 2)).astype(int) % 4
     images, turned = [], []
     for row in np.flatnonzero(quarters):
         pixels, joints = read_picture(data.pictures[data.picture_index[row]]), data.joints[row]
@@ -47,14 +55,28 @@ def _turned(data: dg.Dataset, quarters: np.ndarray) -> dg.Dataset:
     return dg.Dataset.from_arrays(images, np.array(turned), data.skeleton)
 
 
-def mostly_upright(data: dg.Dataset) -> dg.Dataset:
-    """Nearly half of LSP-extended lies or hangs upside down, and few other people do.
+def _in_box(joints: np.ndarray) -> np.ndarray:
+    """Poses [N, J, 2] centred in a square of side 1."""
+    low, high = bounds(joints)
+    return ((joints - (low + high)[:, None] / 2) / (high - low).max(-1)[:, None, None] + 0.5).astype("f")
 
-    Each of those gains a copy that stands on its feet. The rest count twice, and all upright backs once more.
+
+def _likeness(data: dg.Dataset, examples: dg.Dataset) -> np.ndarray:
+    """[N], with a mean of 1. Each example and its mirror image share a vote among the poses most like them."""
+    poses, wanted, votes = _in_box(data.joints), _in_box(examples.joints), np.zeros(len(data.joints))
+    for pose in (*wanted, *(mirrored(examples.skeleton, pose) for pose in wanted)):
+        distances = np.nan_to_num(np.linalg.norm(poses - pose, axis=-1), nan=MISSING).mean(-1)
+        votes += (shares := np.exp(-distances / ALIKE)) / shares.sum()
+    return votes / votes.mean()
+
+
+def mostly_ordinary(own: dg.Dataset, extended: dg.Dataset) -> dg.Dataset:
+    """Both sets, weighted towards the poses of LSP's own, most of whose people stand or run.
+
+    Nearly half of LSP-extended lies or hangs upside down. Each of those gains a copy that stands on its feet.
+    Every picture counts once, and up to `MOST_REPEATS` times as its pose resembles LSP's, which all count so often.
     """
-    across, down = _descent(data, [0, 1, 2, 3, 4, 5]).T
-    quarters = np.round(np.arctan2(-across, down) / (np.pi / 2)).astype(int) % 4
-    upright = data[data.picture_index[quarters == 0]] + _turned(data, quarters)
-    to_left = upright.joints[:, 9, 0] - upright.joints[:, 8, 0]
-    backs = upright[upright.picture_index[to_left < -0.2 * np.linalg.norm(_descent(upright, [2, 3]), axis=1)]]
-    return data + upright + backs
+    pool = extended + _stood_up(extended)
+    repeats = np.round(2 * _likeness(pool, own))
+    again = [pool[pool.picture_index[repeats > count]] for count in range(1, MOST_REPEATS)]
+    return merge([pool, *again, *[own] * MOST_REPEATS])

@@ -28,13 +28,16 @@ args = parser.parse_args()
 weights = Path(args.out, "shipped", "estimator.keras")
 if weights.with_suffix(".tflite").exists():  # the package may hold them by now, and they would be averaged twice
     raise SystemExit(f"{weights.parent}: this stage has already written its weights")
-train, validation, _ = lsp_data.load(args, repeats=2)
-train = lsp_data.mostly_upright(train)
+own, extended, validation, _ = lsp_data.parts(args)
+train = lsp_data.mostly_ordinary(own, extended)
 
 
 def build(settings: dg.Settings, data: dg.Dataset) -> dg.SemiDGPose:
     # The decoder does not ship, so it gets two of the rows: on AVX2, oneDNN takes far longer over one.
-    model = dg.SemiDGPose.from_preset("fast", data, spec=SPEC, init=settings.init, generative_every=32)
+    objective = {"generative_every": 32}
+    if settings.init == "shipped":  # steps on smaller pictures would first undo what it knows of full-sized ones
+        objective["small_until"] = 0.0
+    model = dg.SemiDGPose.from_preset("fast", data, spec=SPEC, init=settings.init, **objective)
     model.compile(Muon(Annealed(args.rate), decay=0.1))
     return model
 
