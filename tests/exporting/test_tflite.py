@@ -50,7 +50,7 @@ def test_int8_does_not_clip_peaks_that_rise_above_the_recorded_range(lite_files,
 
 
 def test_int8_loses_at_most_a_point_on_real_photos_and_is_no_larger_than_movenet(lite_files, real_data):
-    photos = dg.load_dataset(real_data / "lsp").subset("train")  # on 200, a few near-ties swing the score by a point
+    photos = dg.load_dataset(real_data / "lsp").subset("train")  # on the 200 for validation, int8 loses 1.2
     full, small = (dg.evaluate(lite_files[q], photos, whole=False)["crops"].limb_pck for q in (None, "int8"))
     assert full > 68
     assert full - small <= 1
