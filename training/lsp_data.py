@@ -8,8 +8,23 @@ import numpy as np
 import dgpose_tf as dg
 from dgpose_tf.datasets.merge import merge
 from dgpose_tf.datasets.pictures import read_picture
+from dgpose_tf.pose.framing import square_around, to_view
 from dgpose_tf.pose.geometry import bounds, mirrored
 
+# For the shipped estimator. People may be anywhere in a user's frame, cut off by its edge, in company, or not there.
+EVERYDAY = dg.Augmentation(
+    rotation=35,
+    whole=0.12,
+    partial=0.06,
+    empty=0.035,
+    occlusion=0.4,
+    surround=0.5,
+    blur=0.1,
+    stretch=1.3,
+    tint=0.2,
+    crowd=0.2,
+    posts=0.4,
+)
 MOST_REPEATS = 10
 # Distances between poses, in sides of their box: one that cuts a vote by e, and what a missing joint counts as.
 ALIKE, MISSING = 0.03, 0.25
@@ -57,8 +72,7 @@ def _stood_up(data: dg.Dataset) -> dg.Dataset:
 
 def _in_box(joints: np.ndarray) -> np.ndarray:
     """Poses [N, J, 2] centred in a square of side 1."""
-    low, high = bounds(joints)
-    return ((joints - (low + high)[:, None] / 2) / (high - low).max(-1)[:, None, None] + 0.5).astype("f")
+    return to_view(joints, square_around(*bounds(joints), 1)).astype("f")
 
 
 def _likeness(data: dg.Dataset, examples: dg.Dataset) -> np.ndarray:

@@ -35,6 +35,10 @@ class Augmentation:
     empty: float = 0.03  # the share that show no subject
     surround: float = 0.0  # the share of crops that are filled out past the picture's edge, for tightly cut photos
     blur: float = 0.0  # the share of crops that keep only a half to a quarter of their resolution
+    stretch: float = 1.0  # the largest factor by which a crop is drawn out in one direction
+    tint: float = 0.0  # the share of views that turn grey or dim, or whose colours change places
+    crowd: float = 0.0  # the share of crops in which another subject stands beside the labelled one
+    posts: float = 0.0  # the share of scenery that holds tall, narrow things, which are not subjects
 
 
 NO_AUGMENTATION = Augmentation(False, rotation=0, zoom=1, shift=0, colour=0, occlusion=0, whole=0, partial=0, empty=0)

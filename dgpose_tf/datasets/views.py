@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from dgpose_tf.datasets import effects
 from dgpose_tf.datasets.dataset import Dataset
 from dgpose_tf.datasets.spec import BatchSpec, subject_or_whole_views
 from dgpose_tf.datasets.tiles import Tile, Tiles
@@ -10,7 +11,6 @@ from dgpose_tf.pose.geometry import bounds, mirrored
 
 NEAR = 2.2  # the side of the tile kept around a subject, in crops
 OUT_OF_VIEW = -1.0
-_LUMA = np.array([0.299, 0.587, 0.114])
 _CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV counts from a pixel's centre
 _CORNERS = np.linalg.inv(_CENTRES)
 View = tuple[np.ndarray, np.ndarray]  # uint8 [S, S, 3], and joints [J, 2] in 0 to 1 with NaN for no label
@@ -68,13 +68,9 @@ class Views:
             pixels, joints = self._scenery(rng), np.full_like(self._nothing, OUT_OF_VIEW)
             self._letterbox(pixels, joints, rng)
         else:
-            filled, blurred = (not clean and _happens(share, rng) for share in (vary.surround, vary.blur))
-            pixels, joints = self._crop(sample, self._labels(sample), rng, filled=filled)
-            for _ in range(0 if clean else int(vary.occlusion + rng.random())):
-                self._occlude(pixels, joints, rng)
-            if blurred:
-                small = (int(self._side / rng.uniform(2, 4)),) * 2
-                pixels = cv2.resize(cv2.resize(pixels, small, interpolation=cv2.INTER_AREA), pixels.shape[:2])
+            pixels, joints = self._crop(sample, self._labels(sample), rng) if clean else self._hard(sample, rng)
+        if not clean and _happens(vary.tint, rng):
+            pixels = effects.tinted(pixels, rng)
         if vary.flip and rng.random() < 0.5:
             pixels, joints = cv2.flip(pixels, 1), mirrored(self.spec.skeleton, joints)
         return pixels, joints
@@ -107,6 +103,25 @@ class Views:
         angle = np.radians(limit * (rng.uniform(-1, 1) if limit >= 180 else rng.triangular(-1, 0, 1)))
         return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
+    def _stretch(self, rng: np.random.Generator) -> np.ndarray:
+        if self._vary.stretch == 1:
+            return np.eye(2)
+        angle, factor = rng.uniform(0, np.pi), self._vary.stretch ** rng.random()
+        along = np.array([np.cos(angle), np.sin(angle)])
+        return np.eye(2) + (factor - 1) * np.outer(along, along)
+
+    def _hard(self, sample: int, rng: np.random.Generator) -> View:
+        """A crop of the whole subject, with all that may distort, hide or soften it."""
+        vary = self._vary
+        filled, blurred, crowded = (_happens(share, rng) for share in (vary.surround, vary.blur, vary.crowd))
+        pixels, joints = view = self._crop(sample, self._labels(sample), rng, filled=filled, stretched=True)
+        if crowded:
+            other = rng.choice(self.labelled)
+            effects.add_neighbour(view, self._crop(other, self._labels(other), rng), self.spec.skeleton, rng)
+        for _ in range(int(vary.occlusion + rng.random())):
+            effects.occlude(pixels, joints, rng)
+        return effects.blurred(pixels, rng) if blurred else pixels, joints
+
     def _crop(
         self,
         sample: int,
@@ -114,12 +129,14 @@ class Views:
         rng: np.random.Generator,
         framed: np.ndarray | None = None,
         filled: bool = False,
+        stretched: bool = False,
     ) -> View:
         """A view around `points`, or else `framed`, measured after the turn as the second pass would see them.
 
         A `filled` one has scenery or the picture's reflection in place of padding, which gives a subject's extent away.
         """
         turn, crop = self._turn(rng), self._crops[sample]
+        turn = self._stretch(rng) @ turn if stretched else turn
         low, high = bounds((points if framed is None else framed) @ turn.T)
         centre, side = (low + high) / 2, (high - low).max() * self.spec.framing.margin
         if not side >= crop[2] / 4:
@@ -192,7 +209,7 @@ class Views:
 
     def _recolour(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         brightness, contrast, saturation, *tint = 1 + rng.uniform(-1, 1, 6) * self._vary.colour
-        mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
+        mix = saturation * np.eye(3) + (1 - saturation) * effects.LUMA
         mix *= (brightness * contrast * (1 + (np.array(tint) - 1) / 4))[:, None]
         return cv2.transform(pixels, np.column_stack([mix, np.full(3, 110 * brightness * (1 - contrast))]))
 
@@ -203,6 +220,8 @@ class Views:
             width, height = size = (rng.uniform(0.15, 0.5, 2) * self._side).astype(int)
             x, y = rng.integers(0, self._side - size)
             pixels[y : y + height, x : x + width] = cv2.resize(self._backdrop(rng), size.tolist())
+        for _ in range(rng.integers(1, 4) if _happens(self._vary.posts, rng) else 0):
+            effects.add_post(pixels, self._backdrop(rng), rng)
         return pixels
 
     def _backdrop(self, rng: np.random.Generator) -> np.ndarray:
@@ -244,11 +263,3 @@ class Views:
         first, last = (round(max(edge, 0) * self._side) for edge in (start, end))
         lines[:first] = lines[last:] = self.spec.framing.padding
         joints[(joints[:, axis] < start) | (joints[:, axis] > end)] = OUT_OF_VIEW
-
-    def _occlude(self, pixels: np.ndarray, joints: np.ndarray, rng: np.random.Generator) -> None:
-        """Cover the place near one joint with a patch from elsewhere. The joint keeps its label."""
-        size = (rng.uniform(0.1, 0.3, 2) * self._side).astype(int)
-        centre = np.nan_to_num(joints[rng.integers(len(joints))], nan=rng.random()) + rng.uniform(-0.1, 0.1, 2)
-        x, y = np.clip(centre * self._side - size / 2, 0, self._side - size).astype(int)
-        (from_x, from_y), (width, height) = rng.integers(0, self._side - size), size
-        pixels[y : y + height, x : x + width] = pixels[from_y : from_y + height, from_x : from_x + width][::-1].copy()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dgpose_tf as dg
-from dgpose_tf.datasets import tiles
+from dgpose_tf.datasets import effects, tiles
 from dgpose_tf.datasets.batches import TrainingBatches
 
 NAMES = ["left_dot", "right_dot", "middle"]
@@ -28,9 +28,10 @@ def spec_for(data, **augmentation):
     return dg.BatchSpec(data.skeleton, framing, dg.Augmentation(colour=0, occlusion=0, **augmentation))
 
 
-def test_labels_follow_the_pixels_through_every_kind_of_view_and_a_flip_swaps_the_sides():
+@pytest.mark.parametrize("stretch", [1, 1.3])
+def test_labels_follow_the_pixels_through_every_kind_of_view_and_a_flip_swaps_the_sides(stretch):
     data = dots()
-    spec = spec_for(data, whole=0.4, partial=0, empty=0, zoom=1.0, shift=0.01)
+    spec = spec_for(data, whole=0.4, partial=0, empty=0, zoom=1.0, shift=0.01, stretch=stretch)
     images, joints, _, _ = TrainingBatches(data, replace(spec, generative_every=99), 64, 0).make(0, range(64)).values()
     errors, flips = [], 0
     for image, points in zip(images, joints * 128, strict=True):
@@ -67,6 +68,37 @@ def test_surround_replaces_the_padding_and_blur_the_detail_but_not_in_the_decode
     assert (filled[1:] == 0).mean() < 0.01 < 0.5 < (plain == 0).mean()
     assert np.abs(np.diff(blurred[1:], axis=1)).mean() < 0.7 * np.abs(np.diff(plain[1:], axis=1)).mean()
     np.testing.assert_array_equal([filled[0], blurred[0]], [plain[0]] * 2)
+
+
+def crops(data, **augmentation):
+    spec = spec_for(data, **{"whole": 0, "partial": 0, "empty": 0} | augmentation)
+    return TrainingBatches(data, replace(spec, generative_every=99), 32, 0).make(0, range(32))
+
+
+@pytest.mark.parametrize("change", [{"stretch": 1.3}, {"tint": 1}, {"crowd": 1}])
+def test_a_harder_augmentation_changes_every_row_but_the_decoders(people, change):
+    same = (crops(people)["images"] == crops(people, **change)["images"]).all((1, 2, 3))
+    assert same.tolist() == [True] + [False] * 31
+
+
+def test_a_neighbour_stands_to_one_side_and_seldom_hides_the_subject():
+    joints, skeleton = np.array([(0.5, 0.1), (0.5, 0.9), (np.nan, np.nan)]), dg.Skeleton.from_names(NAMES, [NAMES[:2]])
+    rng, other = np.random.default_rng(0), (np.full((128, 128, 3), 255, np.uint8), joints)
+    hidden = []
+    for _ in range(40):
+        wide = np.zeros((128, 128, 3), np.uint8), np.array([(0, 0.5), (1, 0.5), (np.nan, np.nan)])
+        effects.add_neighbour(wide, other, skeleton, rng)
+        assert 0.18 < abs(np.flatnonzero(wide[0][30, :, 0]).mean() / 128 - 0.5) < 0.47
+        hidden.append(wide[0][64].any())
+    assert 0 < np.mean(hidden) < 0.4
+
+
+def test_posts_stand_in_empty_views_and_are_no_subject():
+    plain, posted = (crops(dots(), empty=1, posts=share) for share in (0, 1))
+    assert plain["images"][1:].max() < 16
+    assert (posted["joints"][1:, :, 1] < 0).all()
+    painted = posted["images"][1:].max(-1) > 16
+    assert np.median(painted.any(2).sum(1)) > 2 * np.median(painted.any(1).sum(1)) > 0
 
 
 def test_a_batch_depends_only_on_seed_and_step_and_a_shard_is_its_rows(people):
