@@ -7,18 +7,14 @@ writes the mean of its first and last weights, which does better on new photos t
 from pathlib import Path
 
 import lsp_data
+from balance import balance
 
 import dgpose_tf as dg
+from dgpose_tf.datasets.batches import TrainingBatches
 from dgpose_tf.models.optimizers import Annealed, Muon
 from dgpose_tf.models.storage import load_estimator, save_float16
 
-# People may be anywhere in a user's frame, cut off by its edge, or not there at all.
-SPEC = dg.BatchSpec(
-    framing=dg.Framing(subject_scale=0.2, passes=3, presence=0.6),
-    augmentation=dg.Augmentation(
-        rotation=35, whole=0.13, partial=0.07, empty=0.03, occlusion=0.5, surround=0.5, blur=0.1
-    ),
-)
+SPEC = dg.BatchSpec(framing=dg.Framing(subject_scale=0.2, passes=3, presence=0.6), augmentation=lsp_data.EVERYDAY)
 
 parser = lsp_data.parser(__doc__)
 parser.add_argument("--minutes", type=float, default=105)
@@ -48,6 +44,7 @@ estimator = model.get_estimator()
 if args.init == "shipped":
     for ours, first in zip(estimator.network.layers, load_estimator().network.layers, strict=True):
         ours.set_weights([(a + b) / 2 for a, b in zip(ours.get_weights(), first.get_weights(), strict=True)])
+balance(estimator, TrainingBatches(train, SPEC, settings.batch_size, 0))
 save_float16(estimator, weights, overwrite=True)
 dg.export_tflite(weights, weights.with_suffix(".tflite"))
 print(dg.evaluate(weights.with_suffix(".tflite"), validation))

@@ -16,7 +16,7 @@ from dgpose_tf.files import PathLike, atomic, refuse_existing
 from dgpose_tf.inference.backends import RECORDS, LiteBackend, records_json
 from dgpose_tf.models.storage import as_estimator
 from dgpose_tf.networks.estimator import Estimator
-from dgpose_tf.networks.layers import Ranged
+from dgpose_tf.networks.layers import ConvUnit, Ranged
 
 # How well the file's heatmaps must correlate with Keras's, for each value of `quantize`.
 AGREEMENT = {None: 0.9999, "float16": 0.999, "int8": 0.8}
@@ -28,6 +28,19 @@ def _fake_quantize(x: tf.Tensor, lowest: float, highest: float) -> tf.Tensor:
     return tf.quantization.fake_quant_with_min_max_args(x, min(lowest, 0.0), max(highest, 1e-3))
 
 
+def _evenly_rounded(kernel: np.ndarray, depthwise: bool) -> np.ndarray:
+    """A kernel on the converter's int8 grid, with each window's rounding errors cancelling (SQuant, Guo et al., 2022).
+
+    Neighbouring inputs are alike, so errors that share a sign would shift a whole channel.
+    """
+    step = np.maximum(np.abs(kernel).max((0, 1) if depthwise else (0, 1, 2), keepdims=True), 1e-12) / 127
+    exact = (kernel / step).reshape(-1, *kernel.shape[2:])
+    errors = exact.round() - exact
+    excess = errors.sum(0).round()
+    turned = np.argsort(np.argsort(-errors * np.sign(excess), 0), 0) < np.abs(excess)  # those nearest a half
+    return (exact.round() - np.sign(excess) * turned).reshape(kernel.shape) * step
+
+
 def _with_int8_marks(estimator: Estimator) -> Estimator:
     """A copy that marks each layer's range for the converter. The outputs are still read in float."""
     marked = estimator.copy()
@@ -36,6 +49,8 @@ def _with_int8_marks(estimator: Estimator) -> Estimator:
         raise DGPoseError("int8 needs the activation ranges that training records, and this model has not trained")
     for layer in layers:
         layer.quantizer = _fake_quantize
+        if isinstance(layer, ConvUnit):
+            layer.kernel.assign(_evenly_rounded(layer.kernel.numpy(), depthwise=not layer.filters))
     for layer in layers[-2:]:
         layer.output_range.assign(layer.output_range.numpy() * (1, HEADROOM))
     return marked

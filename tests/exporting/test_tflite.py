@@ -50,11 +50,24 @@ def test_int8_does_not_clip_peaks_that_rise_above_the_recorded_range(lite_files,
 
 
 def test_int8_loses_at_most_a_point_on_real_photos_and_is_no_larger_than_movenet(lite_files, real_data):
-    photos = dg.load_dataset(real_data / "lsp").subset("train")  # on the 200 for validation, int8 loses 1.2
+    photos = dg.load_dataset(real_data / "lsp").subset("train").split(0.2)[1]
     full, small = (dg.evaluate(lite_files[q], photos, whole=False)["crops"].limb_pck for q in (None, "int8"))
     assert full > 68
     assert full - small <= 1
     assert lite_files["int8"].stat().st_size < 2.9e6
+
+
+@pytest.mark.parametrize(
+    ("shape", "depthwise"), [((3, 3, 8, 16), False), ((5, 5, 16, 1), True), ((1, 1, 8, 16), False)]
+)
+def test_int8_kernels_lie_on_the_converters_grid_and_each_windows_errors_cancel(shape, depthwise):
+    kernel = np.random.default_rng(0).normal(size=shape).astype("f")
+    step = np.abs(kernel).max((0, 1) if depthwise else (0, 1, 2), keepdims=True) / 127
+    steps = tflite._evenly_rounded(kernel, depthwise) / step
+    np.testing.assert_allclose(steps, steps.round(), atol=1e-4)
+    assert (np.abs(steps).round().max((0, 1) if depthwise else (0, 1, 2)) == 127).all()
+    assert np.abs(steps - kernel / step).max() < 1
+    assert np.abs((steps - kernel / step).sum((0, 1))).max() < 0.501
 
 
 def test_a_file_that_disagrees_with_keras_is_not_written(shipped, lite_files, tmp_path, monkeypatch):
