@@ -1,7 +1,8 @@
 """Train one stage of the shipped estimator, and write the package's two weight files into the run folder.
 
 Repeat the command to resume. `--init shipped` starts another stage from the weights in the package. Such a stage
-writes the mean of its first and last weights, which does better on new photos than either.
+writes a weighted mean of its first and last weights. Choose `--share` on the validation photos before you copy the
+files to the package: remove the finished run's `shipped` folder, and repeat the command with another value.
 """
 
 from pathlib import Path
@@ -20,6 +21,7 @@ parser = lsp_data.parser(__doc__)
 parser.add_argument("--minutes", type=float, default=105)
 parser.add_argument("--init", default="imagenet")
 parser.add_argument("--rate", type=float, default=3e-3, help="the peak learning rate")
+parser.add_argument("--share", type=float, default=0.5, help="that of the last weights in the mean")
 args = parser.parse_args()
 weights = Path(args.out, "shipped", "estimator.keras")
 if weights.with_suffix(".tflite").exists():  # the package may hold them by now, and they would be averaged twice
@@ -43,7 +45,8 @@ model = dg.train(train + validation, args.out, settings, checkpoint_every=500, b
 estimator = model.get_estimator()
 if args.init == "shipped":
     for ours, first in zip(estimator.network.layers, load_estimator().network.layers, strict=True):
-        ours.set_weights([(a + b) / 2 for a, b in zip(ours.get_weights(), first.get_weights(), strict=True)])
+        pairs = zip(first.get_weights(), ours.get_weights(), strict=True)
+        ours.set_weights([old + args.share * (new - old) for old, new in pairs])
 balance(estimator, TrainingBatches(train, SPEC, settings.batch_size, 0))
 save_float16(estimator, weights, overwrite=True)
 dg.export_tflite(weights, weights.with_suffix(".tflite"))
